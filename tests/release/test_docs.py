@@ -1,6 +1,7 @@
 """The docs' samples run, and their links lead somewhere.
 
 A `python` block is a whole program. A `py` block is a part of one, and is only compiled.
+A `console` block has commands after `$ `, each followed by what it prints.
 """
 
 import ast
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from inturn._core.templates import Templates
 from tests.support.databases import query
 
 ROOT = Path(__file__).parents[2]
@@ -23,9 +25,20 @@ ISOLATION = ROOT / "docs" / "isolation.md"
 TENANTS = ROOT / "docs" / "tenants.md"
 DEPENDENCIES = ROOT / "docs" / "dependencies.md"
 BATCHES = ROOT / "docs" / "batches.md"
+OBJECTS = ROOT / "docs" / "objects.md"
 RECIPES = ROOT / "docs" / "recipes.md"
 WALKED_THROUGH = (RECIPES, ROOT / "README.md", TUTORIAL, ZEEBE, ISOLATION, TENANTS, BATCHES)
-WALKED_THROUGH += (DEPENDENCIES,)
+WALKED_THROUGH += (DEPENDENCIES, OBJECTS)
+# What differs from one run of a command to the next.
+VARYING = {
+    r"(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d(Z|,\d+)|\d{4}-\d\d-\d\d": "TIME",
+    r"(?<=after )[\d.]+ m?s": "DURATION",
+    r"(?<= on )\S+:\d+(?= at )": "WORKER",
+    r"sqlite:////.*/": "FOLDER",
+    r"─+": "─",
+    r"(?<=\S) +": " ",
+    r" +\n": "\n",
+}
 
 
 def blocks(page, language):
@@ -47,6 +60,18 @@ def shell(script, folder):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def follow(page, folder, **variables):
+    """Run a page's `console` blocks in one shell, and compare the output with the page's."""
+    transcript = "".join(blocks(page, "console"))
+    script = ["exec 2>&1", *(f"export {n}={shlex.quote(value)}" for n, value in variables.items())]
+    for command in re.findall(r"^\$ (.*)", transcript, re.MULTILINE):
+        script += [f"printf '$ %s\\n' {shlex.quote(command)}", command]
+    output = shell("\n".join(script), folder)
+    for pattern, stand_in in VARYING.items():
+        output, transcript = (re.sub(pattern, stand_in, text) for text in (output, transcript))
+    assert output == transcript
 
 
 @pages_with("python", but=WALKED_THROUGH)
@@ -119,11 +144,23 @@ def test_the_dependencies_page_prints_what_it_says_and_its_sql_makes_a_group(tmp
     assert query(url, "SELECT result FROM inturn_jobs ORDER BY id")[-1] == ('["small-c.jpg"]',)
 
 
+def test_the_objects_page_prints_what_it_says(tmp_path):
+    (tmp_path / "jobs.py").write_text(blocks(OBJECTS, "python")[0])
+    assert shell("python jobs.py", tmp_path) == blocks(OBJECTS, "text")[0]
+
+
+def test_each_template_on_the_objects_page_gives_the_objects_beside_it():
+    table = OBJECTS.read_text("utf-8").split("| To name |")[1].split("\n\n")[0]
+    rows = [re.findall(r"`(.*?)`", row) for row in table.splitlines()[2:]]
+    assert len(rows) >= 6
+    for template, payload, *names in rows:
+        assert Templates([template]).objects(payload.encode()) == names
+
+
 def test_the_tutorial(tmp_path):
     for name, block in zip(("bank.py", "start.py"), blocks(TUTORIAL, "python"), strict=True):
         (tmp_path / name).write_text(block)
-    output = shell("".join(blocks(TUTORIAL, "sh")), tmp_path)
-    assert "ann has only 0 cents" in output
+    follow(TUTORIAL, tmp_path)
     balances = "from bank import connect; print(dict(connect().execute('SELECT * FROM accounts')))"
     assert shell(f'python -c "{balances}"', tmp_path) == "{'ann': 1, 'bo': 349, 'cy': 150}\n"
 
