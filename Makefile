@@ -5,12 +5,16 @@ TEST_PROGRAMS := postgresql mysql pgbouncer mysqlclient clients node
 # Tests start hundreds of processes, each of which would otherwise compile inturn again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-mysql test-matrix lint format bench bench-peers bench-scale chaos setup
+.PHONY: demo docs test test-mysql test-matrix lint format bench bench-peers bench-scale chaos setup
 .NOTPARALLEL:
 
 demo:
 	@$(PYTHON) scripts/setup_venv.py base
 	@$(BIN)/inturn demo $(ARGS)
+
+docs:
+	@$(PYTHON) scripts/setup_venv.py docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs $(or $(ARGS),build)
 
 test: lint
 	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)

@@ -19,7 +19,7 @@ from pathlib import Path
 from setup_venv import ROOT, dev_requirements, install, project, with_extras
 
 ENVIRONMENTS = ROOT / ".cache" / "matrix"
-ONLY_FOR_LINT = re.compile(r"ruff|import-linter|django-stubs|types-.*")
+NOT_FOR_LEGS = re.compile(r"ruff|import-linter|django-stubs|types-.*|mkdocs.*|pymdown.*")
 
 # The legs leave out slow tests that their software has little bearing on. A new test file is in
 # the legs until its path is listed here.
@@ -41,6 +41,7 @@ IN_NO_LEG = (
     "inspect/test_why",
     "release/test_docs",
     "release/test_package",
+    "release/test_site",
     "zeebe/test_js_sdk",
     "zeebe/test_mixed_workers",
 )
@@ -62,7 +63,7 @@ def test_requirements(*, without):
     return [
         pin
         for pin in dev_requirements()
-        if name_of(pin) not in without and not ONLY_FOR_LINT.fullmatch(name_of(pin))
+        if name_of(pin) not in without and not NOT_FOR_LEGS.fullmatch(name_of(pin))
     ]
 
 

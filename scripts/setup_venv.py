@@ -1,8 +1,9 @@
 """Create .venv if it is missing, and install into it whenever the requirements have changed.
 
-Usage: setup_venv.py base|extras|dev
+Usage: setup_venv.py base|extras|dev|docs
 
 `base` is inturn alone, `extras` adds every extra, and `dev` adds requirements-dev.txt too.
+`docs` is only what builds the manual.
 This file keeps to syntax that old Pythons can read, so that they get the version message.
 """
 
@@ -15,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 OLDEST_PYTHON = (3, 11)
+FOR_DOCS = ("mkdocs", "pymdown")
 
 
 def create_venv(venv, python):
@@ -39,6 +41,8 @@ def with_extras():
 def pip_arguments(profile):
     if profile == "base":
         return ["-e", "."]
+    if profile == "docs":
+        return [pin for pin in dev_requirements() if pin.startswith(FOR_DOCS)]
     return [*with_extras(), *(dev_requirements() if profile == "dev" else [])]
 
 
@@ -70,7 +74,7 @@ def install(venv, python, profile, arguments):
 
 
 def main():
-    if sys.argv[1:] not in (["base"], ["extras"], ["dev"]):
+    if sys.argv[1:] not in (["base"], ["extras"], ["dev"], ["docs"]):
         sys.exit(__doc__)
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(
