@@ -15,7 +15,7 @@ from tests.support.races import Races
 
 @pytest.fixture(autouse=True)
 def declared(rig):
-    rig.declare("post", max_size=100)
+    rig.declare("post", max_size=10_000)
     rig.declare("other")
 
 

@@ -164,6 +164,7 @@ def test_with_tokens_and_tls_every_route_needs_its_scope(serve, own_db, tmp_path
                 needed = "enqueue"
             elif path.startswith(("/v1/streams", "/v1/activations", "/v1/reports")):
                 needed = "work"
+            needed = "work" if path.endswith("/depends_on") else needed
             assert operation["security"] == [{"bearer": [needed]}]
             target = re.sub(r"\{\w+\}", "1", path)
             response = server.client.request(method, target)

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.databases("sqlite")
 
 DEEP = b"[" * 20_000 + b"]" * 20_000
 COMPLETE = "/v1/activations/999999999-1/complete"
+COMPLETE_TWO = "/v1/activations/999999999-1-2/complete"
 REFUSED = {
     "empty": ("/v1/jobs", b" \r\n", 400, "empty"),
     "cut": ("/v1/jobs", b'{"format": "a"', 400, "not valid JSON"),
@@ -24,6 +25,22 @@ REFUSED = {
     "large": ("/v1/jobs", b'{"format": "a", "time": "%s"}' % (b"x" * 2**20), 400, "1 MiB"),
     "many": ("/v1/jobs", b"[%s0]" % (b"0," * 10_000), 413, "10,000"),
     "no type": ("/v1/streams", b"", 400, "`type`"),
+    "both": ("/v1/streams", b'{"type": "a", "types": ["b"]}', 400, "either"),
+    "no types": ("/v1/streams", b'{"types": []}', 400, "types"),
+    "type twice": ("/v1/streams", b'{"types": ["a", {"type": "a"}]}', 400, "twice"),
+    "empty batch": ("/v1/streams", b'{"type": "a", "batch": 0}', 400, "batch"),
+    "one job": (COMPLETE, b'{"results": [{}]}', 400, "not `results`"),
+    "large report": (COMPLETE, b'{"result": "%s"}' % (b"x" * 2**21), 413, "2 MiB"),
+    "one result": (COMPLETE_TWO, b'{"result": [1, 2]}', 400, "give `results`"),
+    "few results": (COMPLETE_TWO, b'{"results": [{}]}', 400, "the batch has 2 jobs"),
+    "results by id": (COMPLETE_TWO, b'{"results": {"1": {}}}', 400, "must be an array"),
+    "bare results": (COMPLETE_TWO, b'{"results": [{}, 7]}', 400, "results[1]"),
+    "either": (COMPLETE_TWO, b'{"results": [{}, {"result": 1, "error": ""}]}', 400, "both"),
+    "deep results": (COMPLETE_TWO, b'{"results": [{}, {"result": %s}]}' % DEEP, 400, "100 levels"),
+    "many results": (COMPLETE_TWO, b'{"results": [%s{}]}' % (b"{}," * 10_000), 413, "10,000"),
+    "seconds": ("/v1/declarations", b'{"type": "a", "backoff": 5}', 400, "backoff_ms"),
+    "no size": ("/v1/declarations", b'{"type": "a", "max_wait_ms": 5}', 400, "max_size"),
+    "no tick": ("/v1/declarations", b'{"type": "a", "payload": {}}', 400, "cron"),
     "empty type": ("/v1/streams", b'{"type": ""}', 400, "empty"),
     "control": ("/v1/streams", b'{"type": "a\\u0000"}', 400, "control character"),
     "capacity": ("/v1/streams", b'{"type": "a", "capacity": 0}', 400, "capacity"),

@@ -97,6 +97,14 @@ def test_every_route_answers_as_the_document_says(server, db, job_type):
     [schedule] = call("GET /v1/schedules", query=named)["schedules"]
     assert (schedule["key"], schedule["payload"]) == ("k", {"on": "b"})
     assert call("POST /v1/unschedule", named) == {"changed": True}
+    declared = call("POST /v1/declarations", {"type": name, "max_size": 2, "backoff_ms": 5})
+    assert declared == {"type": name, "version": 1, "changed": True, "removed": []}
+    call("POST /v1/jobs", [{"format": name, "depends_on": first}] * 2)
+    [batch] = call("POST /v1/activations", {"types": [{"type": name, "batch": 5}]})
+    page = call("GET /v1/jobs/{id}/depends_on", id=batch["jobs"][1]["id"])
+    assert [each["result"] for each in page["jobs"]] == [[1]]
+    results = {"results": [{"result": 1}, {"error": "no"}]}
+    call("POST /v1/activations/{key}/complete", results, key=batch["key"])
     assert call("GET /v1/openapi.json") == call.document
     assert call.unused == set()
 

@@ -53,6 +53,10 @@ def test_jobs_on_one_object_are_pushed_in_turn_with_rising_tokens(server, db, jo
         "metadata": {"trace": "t"},
         "objects": [f"{job_type}:a"],
         "attempt": 1,
+        "max_attempts": 5,
+        "time": None,
+        "group": None,
+        "depends_on": [],
     }
     assert server.show(ids[0])["result"] == {"done": True}
 

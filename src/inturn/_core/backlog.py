@@ -240,7 +240,7 @@ def plan_reads(
 
 
 def _ready_jobs_per_slot(key: TypeVersion, slots: Slots, catalog: Catalog, budget: Budget) -> int:
-    size = min(slots.batch_size(key), budget.batch_size)
+    size = min(slots.batch_size(key), budget.batch_size, catalog.largest_batch(*key))
     if not size or ((rules := catalog.rules(*key)).same_objects and rules.objects):
         return 1  # No two ready jobs have the same object.
     return size

@@ -224,6 +224,14 @@ class Catalog:
             return None
         return versions.get(version) or versions[min(versions, key=lambda v: (abs(v - version), v))]
 
+    def largest_batch(self, job_type: str, version: int) -> int:
+        """The most jobs that one batch may have, however many its worker would take."""
+        rules = self.rules(job_type, version)
+        # The objects of an undeclared version may still change, and an object's rate counts jobs.
+        if rules.version != version or self.limits.get(job_type, NO_LIMITS).object_rate:
+            return 1
+        return rules.max_size or MAX_BATCH_SIZE
+
     def inherits(self, job: Job) -> bool:
         return job.type in self.inheriting and self.rules(job.type, job.version).inherit_priority
 

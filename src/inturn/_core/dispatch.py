@@ -11,6 +11,7 @@ from inturn._core.reports import Kind, Report
 Position = tuple[int, int, int]  # Ready jobs are stored in the order of sort rank, tenant and turn.
 FIRST_POSITION: Position = (-MAX_INT32, 0, 0)
 READY_ORDER = attrgetter("sort_rank", "tenant", "turn")
+ANY_VERSION = 0  # In `batch_sizes`, this stands for every version that the stream takes.
 
 
 @dataclass(eq=False)
@@ -36,7 +37,7 @@ class Subscription:
 
     def batch_size(self, key: tuple[str, int]) -> int:
         """This is 0 if the stream takes such jobs one by one."""
-        return self.batch_sizes.get(key, 0)
+        return self.batch_sizes.get(key) or self.batch_sizes.get((key[0], ANY_VERSION), 0)
 
     def ahead(self, now: float) -> int:
         """How many jobs it takes beyond its free slots. A remote worker is never asked."""

@@ -54,5 +54,8 @@ class Report(msgspec.Struct, eq=False, gc=False):
     retries: int | None = None  # The worker says that this many attempts are left.
     unstarted: bool = False  # The job that goes back was only reserved.
     parts: Sequence[Part] = ()  # A completed batch has these. A job without one goes back.
+    # The report may come through a node that does not know the batch's ids. Its parts are then in
+    # the order of the jobs' turns, and having none completes every job without a result.
+    by_position: bool = False
     # The engine calls this after the commit, on its own thread, so it must not block.
     reply: Callable[[Verdict], None] | None = None

@@ -118,10 +118,11 @@ def _active(view: View, job: Job) -> Reason:
         running += f", in the batch that begins with {first}"
     if progress := progress_in(view.reader, job):
         running += f", and has done {describe(progress, quote=True)}"
-    if job.wake_at is None:
+    leader = view.job(job.batch) if job.batch and job.batch != job.id else None
+    if (deadline := (leader or job).wake_at) is None:  # A batch has the lease of its first job.
         lost = all(node.id != str(job.node) for node in view.nodes)
     else:
-        lost = job.wake_at <= view.now
+        lost = deadline <= view.now
     if lost and not view.nodes:
         return _no_node(f"has lost its worker {job.worker} and must be taken back")
     if lost:

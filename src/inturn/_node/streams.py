@@ -40,6 +40,11 @@ class Activation(msgspec.Struct, frozen=True, gc=False):
         """This job, and the others of the batch that it begins."""
         return [self, *(self.others or ())]
 
+    def tokens(self) -> dict[str, str]:
+        """The token of a batch for each of its objects, which is that of its first job there."""
+        firsts = {name: job for job in reversed(self.members) for name in job.objects}
+        return {name: job.token for name, job in firsts.items()}
+
 
 class Stream(Subscription, ABC):
     """The engine calls these on its own thread. Neither may block."""

@@ -28,6 +28,7 @@ STALL_S = 2.0  # A body that stops for this long gives way to those that wait fo
 
 # A stream keeps the names of the payload keys that it fetches for as long as it is open.
 FETCH_KEYS = 1_000
+STREAM_TYPES = 100  # One stream or poll takes at most this many job types.
 
 
 def default_connections(*, tls: bool) -> int:

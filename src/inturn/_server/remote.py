@@ -9,12 +9,12 @@ import weakref
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Self
+from typing import NamedTuple, Self
 
 import msgspec
 from msgspec import Raw
 
-from inturn._core.dispatch import Capacity
+from inturn._core.dispatch import ANY_VERSION, Capacity
 from inturn._core.errors import ConfigurationError, DatabaseUnavailable
 from inturn._core.leases import Stop
 from inturn._core.limits import MAX_DURATION_MS, MAX_NAME_BYTES, storable, type_name_fault
@@ -35,6 +35,14 @@ _warned_types: weakref.WeakKeyDictionary[Node, set[str]] = weakref.WeakKeyDictio
 _gave_up_at: weakref.WeakKeyDictionary[Node, float] = weakref.WeakKeyDictionary()
 
 
+class Demand(NamedTuple):
+    """One job type that a worker takes."""
+
+    type: str
+    versions: Collection[int] | None = None  # None stands for all of them.
+    batch: int | None = None  # It takes the jobs in batches of up to so many, or else one by one.
+
+
 class RemoteStream(Stream):
     """The jobs pushed to one remote worker, queued until its transport takes them.
 
@@ -49,24 +57,23 @@ class RemoteStream(Stream):
     def __init__(
         self,
         node: Node,
-        job_type: str,
+        wanted: str | Sequence[Demand],
         *,
         worker: str,
         capacity: int,
         timeout_ms: int,
-        versions: Collection[int] | None = None,
         once: bool = False,
     ) -> None:
-        if fault := type_name_fault(job_type):
-            raise ConfigurationError(fault)
+        demands = [Demand(wanted)] if isinstance(wanted, str) else wanted
         if not 0 < timeout_ms <= MAX_DURATION_MS:
             raise ConfigurationError(f"The timeout is {timeout_ms} ms; give 1 ms to 100 years.")
         size = min(capacity, MAX_CAPACITY)
         name = storable(worker, len(worker)).encode()[:MAX_NAME_BYTES].decode(errors="ignore")
-        types = {job_type: frozenset(versions) if versions else None}
+        types = _types_of(demands)
         super().__init__(types, Capacity(size), name, timeout_ms, size if once else None)
+        self.batch_sizes = {(each.type, ANY_VERSION): each.batch for each in demands if each.batch}
         self.closed = False
-        self.node, self._type, self._lease_s = node, job_type, timeout_ms / 1000
+        self.node, self._lease_s = node, timeout_ms / 1000
         self._loop = asyncio.get_running_loop()
         self._changed = asyncio.Event()
         self._served = asyncio.Event()
@@ -119,7 +126,7 @@ class RemoteStream(Stream):
         size = 0
         with self._lock:
             for job, _ in self._queued.values():
-                size += len(job.envelope.payload) + len(job.envelope.metadata)
+                size += sum(map(_bytes_of, job.members)) if job.others else _bytes_of(job)
                 if len(jobs) == max_jobs or (jobs and max_bytes is not None and size > max_bytes):
                     break
                 jobs.append(job)
@@ -178,7 +185,8 @@ class RemoteStream(Stream):
             self.close()
 
     def _on_served(self, _: Future[None]) -> None:
-        _warn_if_undeclared(self.node, self._type)
+        for job_type in self.types:
+            _warn_if_undeclared(self.node, job_type)
         with suppress(RuntimeError):  # The event loop may have ended.
             self._loop.call_soon_threadsafe(self._served.set)
 
@@ -253,6 +261,22 @@ def fetch(payload: Raw, keys: Collection[str] | None) -> Raw:
     except msgspec.DecodeError:  # A key is not valid Unicode, so the worker gets the whole payload.
         return payload
     return Raw(msgspec.json.encode({key: text for key, text in fields.items() if key in keys}))
+
+
+def _types_of(demands: Iterable[Demand]) -> dict[str, frozenset[int] | None]:
+    types: dict[str, frozenset[int] | None] = {}
+    for job_type, versions, _ in demands:
+        if fault := type_name_fault(job_type):
+            raise ConfigurationError(fault)
+        if job_type in types:
+            raise ConfigurationError(f"The job type {job_type!r} is named twice. Name it once.")
+        types[job_type] = frozenset(versions) if versions else None
+    return types
+
+
+def _bytes_of(job: Activation) -> int:
+    envelope = job.envelope
+    return len(envelope.payload) + len(envelope.metadata) + len(envelope.time)
 
 
 def _refuse_if_standing_by(node: Node) -> None:

@@ -6,9 +6,10 @@ from typing import Protocol
 STANDS_FOR = """CASE WHEN j.state = 'duplicate' THEN coalesce(
     (SELECT last_id FROM inturn_dedupe_keys WHERE job_id = j.debounce_run), j.duplicate_of
 ) END"""
-STATE_FIELDS = f"""
-    j.id, j.state, {STANDS_FOR}, CASE WHEN j.wake_at IS NULL THEN j.node END, j.waits_for
-"""
+# Any node may end a remote worker's job, which has its deadline in `wake_at`. Only the first job of
+# a batch shows that, so the others count as having no keeper.
+_KEEPER = "CASE WHEN j.wake_at IS NULL AND coalesce(j.batch, j.id) = j.id THEN j.node END"
+STATE_FIELDS = f"j.id, j.state, {STANDS_FOR}, {_KEEPER}, j.waits_for"
 # While no job is awaited, a check has nobody to wake, and is not looked for.
 NEXT_CHECK = """CASE WHEN first_awaited IS NOT NULL THEN (
     SELECT due_at FROM inturn_checks ORDER BY due_at LIMIT 1

@@ -132,7 +132,7 @@ class RunningBatch:
     def token(self, object: str) -> str:
         """This rises with every start on the object, so another system can refuse a stale one."""
         try:
-            return self._firsts[object].token
+            return self._tokens[object]
         except KeyError:
             raise Error(f"No job of this batch has the object {object!r}.") from None
 
@@ -150,10 +150,9 @@ class RunningBatch:
         return f"<RunningBatch of {len(self._given)} {self._job.activation.type!r} jobs>"
 
     @cached_property
-    def _firsts(self) -> dict[str, Activation]:
+    def _tokens(self) -> dict[str, str]:
         """A job whose payload does not fit counts too, since a later handler may take it."""
-        members = self._job.activation.members
-        return {name: job for job in reversed(members) for name in job.objects}
+        return self._job.activation.tokens()
 
 
 # Tasks, callbacks and `to_thread` inherit these, so they tell whose code is running.

@@ -36,13 +36,11 @@ def orders(
             ready.setdefault((job.type, job.version), []).append(job)
     found = {}
     for key, jobs in ready.items():
-        size, rules = min(slots.batch_size(key), budget.batch_size), catalog.rules(*key)
-        # The objects of a version that nobody has declared may still change.
-        if size and rules.version == key[1]:
+        if size := min(slots.batch_size(key), budget.batch_size, catalog.largest_batch(*key)):
             room = sum(slots.room_for(key, budget.starts).values())
             allowance = allowances.get(key[0]) or Allowance(room)
             found[key] = Order(
-                rules,
+                catalog.rules(*key),
                 workers.memory.rotation.in_order(jobs),
                 slots=min(room, allowance.jobs),
                 size=size,
@@ -69,6 +67,8 @@ def apply_report(
     """Apply an accepted report to all the jobs of its batch, which are in turn order."""
     first, rules = jobs[0], catalog.rules(jobs[0].type, jobs[0].version)
     is_committed = first.state in ("completed", "failed") and first.id == first.batch
+    if report.by_position:
+        report = _with_ids(report, jobs, rules)
     if is_committed or report.kind is Kind.COMPLETE:
         parts = {} if is_committed else {part.id: part for part in report.parts}
         kinds = [_end_part(journal, job, parts.get(job.id), rules, rng) for job in jobs]
@@ -79,6 +79,19 @@ def apply_report(
         _send_back(journal, jobs, report, rules, rng)
         kinds = [report.kind] * len(jobs)
     return [AttemptEnd(j, kind, j.state, j is first) for j, kind in zip(jobs, kinds, strict=False)]
+
+
+def _with_ids(report: Report, jobs: Sequence[Job], rules: Declaration) -> Report:
+    """The report as a Python worker would have made it."""
+    given = report.parts or [Part(0, 0)] * len(jobs)
+    if len(given) != len(jobs):  # A job has left the batch, and nobody knows which part was its.
+        return Report(report.id, report.activation, Kind.YIELD)
+    # Later jobs must not pass one that is going to be held, so the batch fails as a whole.
+    if rules.on_failure == "hold" and (error := next((p.error for p in given if p.error), None)):
+        return Report(report.id, report.activation, Kind.FAIL, error=error, final=True)
+    pairs = zip(sorted(jobs, key=_TURN), given, strict=True)
+    parts = [Part(job.id, job.activation, part.result, part.error) for job, part in pairs]
+    return Report(report.id, report.activation, Kind.COMPLETE, parts=parts)
 
 
 def _end_part(
@@ -115,7 +128,8 @@ def _send_back(
     delay_ms, limit, error = report.delay_ms, None, None
     if report.kind is Kind.LOSE:
         limit = 1
-    elif report.kind is not Kind.YIELD:
+    # A remote worker that was asked to stop reports a failure, for which no job is to blame.
+    elif report.kind is not Kind.YIELD and not any(job.cancelling for job in jobs):
         limit, cause = (len(jobs) + 1) // 2, ROLLED_BACK if report.kind is Kind.COMMITTED else None
         why = storable(cause or report.error or "The worker gave no reason.", _ERROR_CHARS)
         error = f"Its batch of {len(jobs):,} jobs failed: {why}"

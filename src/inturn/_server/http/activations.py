@@ -2,64 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Raw
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from inturn._core.limits import MAX_DURATION_MS, MAX_INT32
 from inturn._node.node import Node
 from inturn._node.streams import Activation
+from inturn._server.http.activation_bodies import (
+    AnyActivation,
+    PollRequest,
+    StreamRequest,
+    answer_for,
+)
 from inturn._server.http.bodies import BATCH_BYTES, decode
-from inturn._server.http.endpoints import HEADERS, MAX_WAIT_MS, Call, Endpoint
+from inturn._server.http.endpoints import HEADERS, Call, Endpoint
 from inturn._server.http.problems import ShuttingDown
-from inturn._server.http.reports import key_of
-from inturn._server.limits import FETCH_KEYS
-from inturn._server.remote import MAX_CAPACITY, RemoteStream, fetch, poll
+from inturn._server.remote import RemoteStream, poll
 
 NDJSON = "application/x-ndjson"
 _KEEP_ALIVE_S = 10.0
 # A write is kept small, because only jobs that were not yet written can be given back.
 _WRITE_BYTES = 256 * 1024
-
-_Version = Annotated[int, Meta(ge=1, le=MAX_INT32)]
-
-
-class StreamRequest(msgspec.Struct, forbid_unknown_fields=True):
-    """Which jobs a worker takes, how many at once, and for how long it leases each."""
-
-    type: str
-    versions: Annotated[list[_Version], Meta(min_length=1, max_length=100)] | None = None
-    worker: str | None = None
-    capacity: Annotated[int, Meta(ge=1, le=MAX_CAPACITY)] = 1
-    timeout_ms: Annotated[int, Meta(ge=1, le=MAX_DURATION_MS)] = 60_000
-    fetch: Annotated[frozenset[str], Meta(max_length=FETCH_KEYS)] | None = None
-
-
-class PollRequest(StreamRequest, forbid_unknown_fields=True):
-    """As for a stream, and how long to wait if no job is ready."""
-
-    wait_ms: Annotated[int, Meta(ge=0, le=MAX_WAIT_MS)] = 20_000
-
-
-class ActivationAnswer(msgspec.Struct, gc=False):
-    """A job that is leased to this worker until `deadline`, in epoch milliseconds."""
-
-    key: str
-    id: int
-    type: str
-    version: int
-    payload: Raw
-    metadata: Raw
-    objects: list[str]
-    attempt: int
-    token: str
-    deadline: int
-
-
-ActivationAnswer.__name__ = "Activation"  # This is its name in the OpenAPI document.
 
 _STREAM_REQUEST = msgspec.json.Decoder(StreamRequest)
 _POLL_REQUEST = msgspec.json.Decoder(PollRequest)
@@ -80,7 +44,7 @@ class ActivationRoutes:
                 "work",
                 "Receive jobs: one activation per line, and blank lines as keep-alive.",
                 self._stream,
-                answer=ActivationAnswer,
+                answer=AnyActivation,
                 body=StreamRequest,
                 media_type=NDJSON,
             ),
@@ -90,7 +54,7 @@ class ActivationRoutes:
                 "work",
                 "Wait for jobs. The array is empty if none came in time.",
                 self._poll,
-                answer=list[ActivationAnswer],
+                answer=list[AnyActivation],
                 body=PollRequest,
             ),
         ]
@@ -107,12 +71,12 @@ class ActivationRoutes:
             self, call, self._new_stream(call, request, once=False), request.fetch
         )
 
-    async def _poll(self, call: Call) -> list[ActivationAnswer]:
+    async def _poll(self, call: Call) -> list[AnyActivation]:
         request = decode(call.body, _POLL_REQUEST)
         stream = self._new_stream(call, request, once=True)
         with self.tracking(call, stream):
             jobs = await poll(stream, request.wait_ms / 1000, BATCH_BYTES)
-        return [_activation(job, request.fetch) for job in jobs]
+        return [answer_for(job, request.fetch) for job in jobs]
 
     @contextmanager
     def tracking(self, call: Call, stream: RemoteStream) -> Iterator[None]:
@@ -130,11 +94,10 @@ class ActivationRoutes:
         client = call.request.client
         return RemoteStream(
             self._node,
-            request.type,
+            request.demands(),
             worker=request.worker or f"{call.who}@{client.host if client else 'http'}",
             capacity=request.capacity,
             timeout_ms=request.timeout_ms,
-            versions=request.versions,
             once=once,
         )
 
@@ -164,20 +127,4 @@ class _StreamResponse(Response):
 
     def _line(self, job: Activation) -> bytes:
         # In JSON a bare line break can only be white space, as in a pretty-printed payload.
-        return _encode(_activation(job, self._keys)).translate(None, b"\r\n")
-
-
-def _activation(job: Activation, keys: frozenset[str] | None) -> ActivationAnswer:
-    assert job.deadline is not None  # Every remote stream has a timeout.
-    return ActivationAnswer(
-        key_of(job.id, job.number),
-        job.id,
-        job.type,
-        job.version,
-        fetch(job.envelope.payload, keys),
-        job.envelope.metadata,
-        job.objects,
-        job.attempt,
-        job.token,
-        job.deadline,
-    )
+        return _encode(answer_for(job, self._keys)).translate(None, b"\r\n")

@@ -16,7 +16,16 @@ from inturn._node.node import Node
 from inturn._server.access import Access
 from inturn._server.dashboard import files
 from inturn._server.dashboard.data import DashboardData
-from inturn._server.http import enqueue, monitoring, openapi, problems, reports, schedules
+from inturn._server.http import (
+    declarations,
+    enqueue,
+    inputs,
+    monitoring,
+    openapi,
+    problems,
+    reports,
+    schedules,
+)
 from inturn._server.http.activations import ActivationRoutes
 from inturn._server.http.bodies import Parsing
 from inturn._server.http.endpoints import HEADERS, JSON, Authorize, Call, Endpoint, routes_of
@@ -42,6 +51,8 @@ def node_app(
         *activations.endpoints(),
         *enqueue.endpoints(node, parsing),
         *schedules.endpoints(node.store),
+        *declarations.endpoints(node.store),
+        *inputs.endpoints(node.store),
         *queue.read_endpoints(),
         *map(data.refreshing, queue.operate_endpoints()),
     ]

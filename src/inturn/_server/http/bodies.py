@@ -33,13 +33,13 @@ async def read_body(request: Request, max_bytes: int, memory: BodyMemory, share:
         raise BadRequest(f"The body is encoded with {encoding!r}. Send it uncompressed.")
     length = request.headers.get("content-length", "").lstrip("0")
     if length.isdecimal() and int(length) > max_bytes:
-        raise _too_large(max_bytes)
+        raise too_large(max_bytes)
     received = bytearray()
     try:
         async with asyncio.timeout(limits.BODY_S) as share.timeout:
             async for chunk in request.stream():
                 if (size := len(received) + len(chunk)) > max_bytes:
-                    raise _too_large(max_bytes)
+                    raise too_large(max_bytes)
                 await memory.grow(share, size)
                 received += chunk
         share.timeout = None
@@ -114,5 +114,5 @@ def _first_elements() -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(msgspec.defstruct("Elements", fields, array_like=True))
 
 
-def _too_large(max_bytes: int) -> TooLarge:
+def too_large(max_bytes: int) -> TooLarge:
     return TooLarge(f"The body is too large; this route's limit is {limits.size_text(max_bytes)}.")

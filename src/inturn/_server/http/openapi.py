@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from importlib import metadata
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 import msgspec
 
@@ -16,7 +17,8 @@ _PATH_PARAMETERS = {"id": {"type": "integer"}, "key": {"type": "string"}}
 
 
 def document(endpoints: Sequence[Endpoint], prefix: str = "") -> Json:
-    shapes = [Problem, *(s for e in endpoints for s in (e.answer, e.body) if s is not None)]
+    answers = (part for e in endpoints for part in _parts_of(e.answer))
+    shapes = [s for s in (Problem, *answers, *(e.body for e in endpoints)) if s is not None]
     schemas, components = msgspec.json.schema_components(
         shapes, ref_template="#/components/schemas/{name}"
     )
@@ -39,7 +41,7 @@ def document(endpoints: Sequence[Endpoint], prefix: str = "") -> Json:
 def _operation(endpoint: Endpoint, schema_of: Callable[[Any], Json]) -> Json:
     success: Json = {"description": "Done."}
     if endpoint.answer is not None:
-        success["content"] = {endpoint.media_type: {"schema": schema_of(endpoint.answer)}}
+        success["content"] = {endpoint.media_type: {"schema": _answer(endpoint.answer, schema_of)}}
     if endpoint.answer_headers:
         success["headers"] = {
             name: {"description": meaning, "schema": {"type": "string"}}
@@ -59,6 +61,22 @@ def _operation(endpoint: Endpoint, schema_of: Callable[[Any], Json]) -> Json:
             "content": {JSON: {"schema": schema_of(endpoint.body)}},
         }
     return operation
+
+
+def _answer(shape: Any, schema_of: Callable[[Any], Json]) -> Json:
+    """msgspec describes no union of structs without a tag, since it could not decode one."""
+    if get_origin(shape) is list:
+        return {"type": "array", "items": _answer(get_args(shape)[0], schema_of)}
+    if get_origin(shape) is UnionType:
+        return {"anyOf": [_answer(option, schema_of) for option in get_args(shape)]}
+    return schema_of(shape)
+
+
+def _parts_of(shape: Any) -> list[Any]:
+    """The shapes whose schemas `_answer` needs."""
+    if get_origin(shape) in (list, UnionType):
+        return [part for inner in get_args(shape) for part in _parts_of(inner)]
+    return [shape]
 
 
 def _parameters(endpoint: Endpoint) -> list[Json]:

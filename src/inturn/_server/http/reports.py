@@ -4,106 +4,29 @@ import asyncio
 import re
 from collections.abc import Iterable
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
-from msgspec import Meta, Raw
 from starlette.responses import Response
 
-from inturn._core.envelope import NULL
 from inturn._core.errors import DatabaseError, InvalidJob, LeaseLost, job_not_found
-from inturn._core.limits import (
-    MAX_DURATION_MS,
-    MAX_ERROR_CHARS,
-    MAX_JSON_BYTES,
-    check_json,
-    storable,
-)
-from inturn._core.progress import MAX_AMOUNT, JobProgress, Update, checked_progress
-from inturn._core.reports import Kind, Outcome, Report, Verdict
+from inturn._core.limits import MAX_JSON_BYTES
+from inturn._core.progress import JobProgress, Update, checked_progress
+from inturn._core.reports import Outcome, Report, Verdict
 from inturn._node.node import Node
-from inturn._server.http.bodies import BATCH_BYTES, Parsing, decode, split_array
+from inturn._server.http.bodies import BATCH_BYTES, Parsing, decode, split_array, too_large
 from inturn._server.http.endpoints import Call, Endpoint
-from inturn._server.http.problems import BadRequest
+from inturn._server.http.problems import BadRequest, TooLarge
+from inturn._server.http.report_bodies import AnyReport, Complete, Extend, Fail, Key, Yield
 from inturn._server.remote import report, report_all
 
 STOPPING_HEADER = "Inturn-Stopping"
 
-_KEY = re.compile(r"([1-9][0-9]{0,17})-([1-9][0-9]{0,8})")
+_REPORT_BYTES = 2 * MAX_JSON_BYTES  # Only the results of a batch may have more.
+_MOST_RESULTS = 100_000  # This is for all the batches in one request.
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _PAIR_OR_HALF = re.compile(rb"\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
 
-
-class Complete(msgspec.Struct, forbid_unknown_fields=True):
-    """Complete the job, with any JSON value as its result."""
-
-    # A plain default would go into the OpenAPI document, which cannot hold raw JSON.
-    result: Raw = msgspec.field(default_factory=lambda: NULL)
-
-    def report(self, job_id: int, number: int) -> Report:
-        text = bytes(self.result)
-        check_json("result", text)
-        return Report(job_id, number, Kind.COMPLETE, None if text == b"null" else text.decode())
-
-
-class Fail(msgspec.Struct, forbid_unknown_fields=True):
-    """Fail this attempt. The job is retried unless the failure is final or was its last attempt."""
-
-    error: str | None = None
-    retry_after_ms: Annotated[float, Meta(ge=0, le=MAX_DURATION_MS)] | None = None
-    final: bool = False
-
-    def report(self, job_id: int, number: int) -> Report:
-        delay_ms = None if self.retry_after_ms is None else round(self.retry_after_ms)
-        error = self.error and storable(self.error, MAX_ERROR_CHARS)
-        return Report(job_id, number, Kind.FAIL, None, error, None, delay_ms, self.final)
-
-
-_Amount = Annotated[int, Meta(ge=0, le=MAX_AMOUNT)] | Annotated[float, Meta(ge=0, le=MAX_AMOUNT)]
-
-
-class ReportedProgress(msgspec.Struct, forbid_unknown_fields=True):
-    """How far the worker has got, in a unit of its choice."""
-
-    done: _Amount
-    total: _Amount | None = None
-    note: str | None = None
-
-
-class Extend(msgspec.Struct, forbid_unknown_fields=True):
-    """Make the lease end `timeout_ms` from now, and perhaps say how far the job has got."""
-
-    timeout_ms: Annotated[int, Meta(ge=1, le=MAX_DURATION_MS)]
-    progress: ReportedProgress | None = None
-
-    def report(self, job_id: int, number: int) -> Report:
-        return Report(job_id, number, Kind.EXTEND, delay_ms=self.timeout_ms)
-
-
-class Yield(msgspec.Struct, forbid_unknown_fields=True):
-    """Give the job back without using an attempt."""
-
-    def report(self, job_id: int, number: int) -> Report:
-        return Report(job_id, number, Kind.YIELD)
-
-
-class CompleteReport(Complete, kw_only=True, tag_field="action", tag="complete"):
-    key: str
-
-
-class FailReport(Fail, kw_only=True, tag_field="action", tag="fail"):
-    key: str
-
-
-class ExtendReport(Extend, kw_only=True, tag_field="action", tag="extend"):
-    key: str
-
-
-class YieldReport(Yield, kw_only=True, tag_field="action", tag="yield"):
-    key: str
-
-
-AnyReport = CompleteReport | FailReport | ExtendReport | YieldReport
 _OutcomeName = Literal["accepted", "repeated", "stale", "unknown", "invalid"]
 _OUTCOME_NAMES: dict[Outcome, _OutcomeName] = {
     Outcome.ACCEPTED: "accepted",
@@ -127,10 +50,6 @@ class _Received(NamedTuple):
     progress: JobProgress | None
 
 
-def key_of(job_id: int, number: int) -> str:
-    return f"{job_id}-{number}"
-
-
 def endpoints(node: Node, parsing: Parsing) -> list[Endpoint]:
     stopping = {STOPPING_HEADER: "`true` if the job was cancelled or its type's timeout ran out."}
     singles = [
@@ -139,10 +58,10 @@ def endpoints(node: Node, parsing: Parsing) -> list[Endpoint]:
             f"POST /v1/activations/{{key}}/{action}",
             "work",
             f"{shape.__doc__} 409 if the job was taken back.",
-            partial(_report_one, node, msgspec.json.Decoder(shape)),
+            partial(_report_one, node, parsing, msgspec.json.Decoder(shape)),
             body=shape,
             status=204,
-            max_bytes=2 * MAX_JSON_BYTES,
+            max_bytes=BATCH_BYTES if shape is Complete else _REPORT_BYTES,
             answer_headers=stopping if shape is Extend else {},
         )
         for shape in (Complete, Fail, Extend, Yield)
@@ -161,17 +80,24 @@ def endpoints(node: Node, parsing: Parsing) -> list[Endpoint]:
     return [many, *singles]
 
 
-async def _report_one(node: Node, decoder: msgspec.json.Decoder[Any], call: Call) -> Response:
-    job_id, number = _parse_key(call.request.path_params["key"])
-    received = _receive(decode(_mend_surrogates(call.body), decoder), job_id, number)
+async def _report_one(
+    node: Node, parsing: Parsing, decoder: msgspec.json.Decoder[Any], call: Call
+) -> Response:
+    key, body = Key.parse(call.request.path_params["key"]), call.body
+    if key.size is None and len(body) > _REPORT_BYTES:
+        raise too_large(_REPORT_BYTES)
+    received = await parsing.run(
+        body, lambda: _receive(decode(_mend_surrogates(body), decoder), key)
+    )
     verdict = await report(node, received.report)
     if received.progress:
         await _save_progress(node, [(received, verdict)])
     if verdict.outcome is Outcome.UNKNOWN:
-        raise job_not_found(job_id)
+        raise job_not_found(key.id)
     if verdict.outcome is Outcome.STALE:
+        what = f"The batch that begins with job {key.id}" if key.size else f"Job {key.id}"
         raise LeaseLost(
-            f"Job {job_id} was taken back, so this report changed nothing. Stop working on it. "
+            f"{what} was taken back, so this report changed nothing. Stop working on it. "
             "If the worker was only slow, raise timeout_ms or extend the lease in time."
         )
     return Response(None, 204, {STOPPING_HEADER: "true"} if verdict.stopping else None)
@@ -186,10 +112,10 @@ async def _report_many(node: Node, parsing: Parsing, call: Call) -> list[ReportO
     return [next(outcomes) if isinstance(item, _Received) else item for item in items]
 
 
-def _receive(body: Complete | Fail | Extend | Yield, job_id: int, number: int) -> _Received:
+def _receive(body: Complete | Fail | Extend | Yield, key: Key) -> _Received:
     given = body.progress if isinstance(body, Extend) else None
     progress = checked_progress(given.done, given.total, given.note) if given else None
-    return _Received(body.report(job_id, number), progress)
+    return _Received(body.report(key), progress)
 
 
 async def _save_progress(node: Node, answered: Iterable[tuple[_Received, Verdict]]) -> None:
@@ -208,26 +134,26 @@ async def _save_progress(node: Node, answered: Iterable[tuple[_Received, Verdict
 
 
 def _read_reports(body: bytes) -> list[_Received | ReportOutcome]:
-    return [_read_report(text) for text in split_array(_mend_surrogates(body), "reports")]
+    items, results = list[_Received | ReportOutcome](), 0
+    for text in split_array(_mend_surrogates(body), "reports"):
+        items.append(item := _read_report(text))
+        results += len(item.report.parts) if isinstance(item, _Received) else 0
+        if results > _MOST_RESULTS:
+            raise TooLarge(f"The reports have too many results; the limit is {_MOST_RESULTS:,}.")
+    return items
 
 
 def _read_report(text: bytes) -> _Received | ReportOutcome:
     try:
         item = decode(text, _ANY_REPORT, "report")
-        return _receive(item, *_parse_key(item.key))
-    except (BadRequest, InvalidJob) as error:  # The other reports must still count.
+        return _receive(item, Key.parse(item.key))
+    except (BadRequest, InvalidJob, TooLarge) as error:  # The other reports must still count.
         return ReportOutcome("invalid", detail=str(error)[:500])
 
 
 def _outcome(verdict: Verdict) -> ReportOutcome:
     stopping = verdict.stopping and verdict.outcome is Outcome.ACCEPTED
     return ReportOutcome(_OUTCOME_NAMES[verdict.outcome], stopping)
-
-
-def _parse_key(key: str) -> tuple[int, int]:
-    if not (match := _KEY.fullmatch(key)):
-        raise BadRequest(f"{key[:80]!r} is not an activation's key. Use its `key`, not its `id`.")
-    return int(match[1]), int(match[2])
 
 
 def _mend_surrogates(text: bytes) -> bytes:
