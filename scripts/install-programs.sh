@@ -69,7 +69,7 @@ for group in "$@"; do
         php_has pdo_sqlite || suggest php-sqlite3
         php_has pdo_pgsql || suggest php-pgsql
         php_has pdo_mysql || suggest php-mysql
-        for program in curl jq faketime chromium; do has $program || suggest $program; done
+        for program in curl jq faketime chromium firefox-esr; do has $program || suggest $program; done
         ;;
     node)
         has node || suggest nodejs

@@ -3,6 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.dashboard.pages import mounted
 from tests.http.conftest import own_db, serve
 
 __all__ = ["own_db", "serve"]
@@ -28,6 +29,13 @@ def browser():
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
         yield browser
         browser.close()
+
+
+@pytest.fixture
+def site(own_db):
+    """The address of the dashboard, at which the user ann may do everything."""
+    with mounted(own_db.url) as address:
+        yield address
 
 
 @pytest.fixture

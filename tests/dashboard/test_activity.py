@@ -5,6 +5,7 @@ import pytest
 from inturn._core.reports import Kind, Report
 from inturn._inspect import activity
 from inturn._inspect.activity import Activity
+from tests.support import operations
 
 DAY_S = 86_400
 STEP_S = DAY_S // activity.STEPS
@@ -79,6 +80,25 @@ def test_waiting_time_counts_from_when_a_job_was_due(rig, run):
     run("a", 5, waited_s=7000, delay_ms=6_000_000)
     [step] = [step for step in Activity(rig.store, DAY_S).read() if step.completed]
     assert 1_000_000 <= step.median_wait_ms <= step.longest_wait_ms < 1_200_000
+
+
+@pytest.mark.parametrize("budget", [100, 3])
+def test_a_retry_takes_a_failed_job_out_of_every_window_and_is_no_wait(
+    rig, run, monkeypatch, budget
+):
+    monkeypatch.setattr(activity, "OLD_ROWS", budget)
+    day = Activity(rig.store, DAY_S)
+    for _ in range(3):
+        run("a", 2, Kind.FAIL, final=True)
+    assert [totals(day.read()) for _ in range(4)][-1] == [0, 6, 6]
+    rig.advance(100)
+    for job_id in (1, 2, 3, 4):
+        operations.retry(rig.store, job_id)
+    run("a", 0)
+    for window in (day, Activity(rig.store, 3600)):
+        steps = [window.read() for _ in range(6)][-1]
+        assert totals(steps) == [4, 6, 2]
+        assert {step.longest_wait_ms for step in steps} == {None}
 
 
 def test_a_busy_type_leaves_the_others_their_share_of_the_budget(rig, run, monkeypatch):

@@ -3,33 +3,14 @@
 import json
 import re
 import signal
-import threading
-from contextlib import closing, contextmanager
 from urllib.parse import urlencode
 
-import uvicorn
 from playwright.sync_api import expect
-from starlette.applications import Starlette
-from starlette.routing import Mount
 
-import inturn
-import inturn.dashboard
-from tests.support.processes import wait_until
+from tests.dashboard.pages import HOSTILE, button, card, link, mounted
+from tests.support import operations
 
-HOSTILE = "<img src=x onerror=\"document.title='run'\"></pre><script>a&b#c?d=%41</script>"
 DIGITS = "123456789012345678901234567890", "9007199254740993", "0.10000000000000000000001", "1.50"
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name, exact=True)
-
-
-def card(page, title):
-    return page.locator(".card").filter(has=page.get_by_role("heading", name=title, exact=True))
 
 
 def stuck_line(rig, job_type="work", name="a"):
@@ -76,7 +57,7 @@ def test_the_root_of_the_demos_stuck_line_is_found_and_retried_and_the_line_drai
     demo.send(signal.SIGINT)
     assert demo.wait(60) == 0
     assert "Traceback" not in demo.log
-    expect(button(page, "Offline")).to_be_visible()
+    expect(page.get_by_role("button", name="Offline")).to_be_visible()
     expect(page.locator("tbody tr")).to_contain_text(["of 24"])
 
 
@@ -108,7 +89,7 @@ def test_users_text_stays_text_and_numbers_keep_their_digits(page, serve, own_db
         assert page.evaluate("() => document.documentElement.scrollWidth") == 360, path
 
     link(page, "Lines").click()
-    link(page, HOSTILE).click()
+    card(page, "Stuck lines").get_by_role("link", name=HOSTILE).click()
     button(page, "Pause").click()
     expect(button(page, "Resume")).to_be_visible()
     assert server.get("/v1/status").json()["paused_objects"] == [HOSTILE]
@@ -172,48 +153,33 @@ def test_mounted_under_a_prefix_with_the_applications_own_users(page, own_db):
     async def authorize(request, scope):
         return request.cookies.get("user")
 
-    with closing(inturn.App(own_db.url)) as app:
-        dashboard = inturn.dashboard.create_app(app, authorize=authorize)
-        with hosting(Starlette(routes=[Mount("/admin/queue", dashboard)])) as url:
-            page.goto(f"{url}/admin/queue")
-            expect(page.get_by_text("Sign in to the application first")).to_be_visible()
-            page.context.add_cookies([{"name": "user", "value": "ann", "url": url}])
-            page.reload()
-            expect(page.get_by_text("No job types yet")).to_be_visible()
-            expect(page.get_by_text("No node is running")).to_be_visible()
+    with mounted(own_db.url, authorize) as site:
+        page.goto(site)
+        expect(page.get_by_text("Sign in to the application first")).to_be_visible()
+        page.context.add_cookies([{"name": "user", "value": "ann", "url": f"{site}/"}])
+        page.reload()
+        expect(page.get_by_text("No job types yet")).to_be_visible()
+        expect(page.get_by_text("No node is running")).to_be_visible()
 
-            root, waiter = stuck_line(own_db)
-            other = own_db.enqueue("work", "b")
-            app.pause(object="b")
-            own_db.node().round()
-            link(page, "Jobs").click()
-            expect(page.locator("tbody .id")).to_have_text([f"#{n}" for n in (other, waiter, root)])
-            page.get_by_label("Object", exact=True).fill("a")
-            page.get_by_label("Job type").select_option("work")
-            expect(page.locator("tbody .id")).to_have_text([f"#{root}", f"#{waiter}"])
-            link(page, "Held").click()
-            expect(page.locator("tbody .id")).to_have_text([f"#{root}"])
+        root, waiter = stuck_line(own_db)
+        other = own_db.enqueue("work", "b")
+        operations.pause_object(own_db.store, "b", paused=True)
+        own_db.node().round()
+        link(page, "Jobs").click()
+        expect(page.locator("tbody .id")).to_have_text([f"#{n}" for n in (other, waiter, root)])
+        page.get_by_label("Object", exact=True).fill("a")
+        page.get_by_label("Job type").select_option("work")
+        expect(page.locator("tbody .id")).to_have_text([f"#{root}", f"#{waiter}"])
+        link(page, "Held").click()
+        expect(page.locator("tbody .id")).to_have_text([f"#{root}"])
 
-            page.goto(f"{url}/admin/queue/#/job?id={other}")
-            button(page, "Resume b").click()
-            expect(page.locator("h1 .badge")).to_have_text("ready")
-            link(page, "Actions").click()
-            expect(page.locator("tbody tr").first).to_contain_text("annResumeobject b")
-            page.goto(f"{url}/admin/queue/#/job?id=999")
-            expect(page.get_by_text("Not found")).to_be_visible()
-
-
-@contextmanager
-def hosting(app):
-    server = uvicorn.Server(uvicorn.Config(app, "127.0.0.1", 0, log_config=None, ws="none"))
-    thread = threading.Thread(target=server.run, daemon=True)
-    thread.start()
-    try:
-        wait_until(lambda: server.started)
-        yield f"http://127.0.0.1:{server.servers[0].sockets[0].getsockname()[1]}"
-    finally:
-        server.should_exit = True
-        thread.join(30)
+        page.goto(f"{site}/#/job?id={other}")
+        button(page, "Resume b").click()
+        expect(page.locator("h1 .badge")).to_have_text("ready")
+        link(page, "Actions").click()
+        expect(page.locator("tbody tr").first).to_contain_text("annResumeobject b")
+        page.goto(f"{site}/#/job?id=999")
+        expect(page.get_by_text("Not found")).to_be_visible()
 
 
 def test_tenants_are_shown_as_text_and_get_no_label_in_the_metrics(page, serve, own_db):
@@ -230,7 +196,8 @@ def test_tenants_are_shown_as_text_and_get_no_label_in_the_metrics(page, serve, 
 
     page.goto(server.url)
     rows = card(page, "Busiest tenants").locator("tbody tr")
-    expect(rows).to_contain_text([f"{HOSTILE}at its cap", long])
+    expect(rows).to_contain_text([f"{HOSTILE}at its cap", "x…x"])
+    expect(rows.locator(".object").last).to_have_attribute("title", long)
     for width in (1280, 360):  # No long name pushes a table's numbers out of sight.
         page.set_viewport_size({"width": width, "height": 700})
         for title in ("Busiest tenants", "Longest lines"):

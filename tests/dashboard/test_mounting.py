@@ -2,6 +2,8 @@
 
 import threading
 from contextlib import closing
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from starlette.exceptions import HTTPException
@@ -9,6 +11,7 @@ from starlette.testclient import TestClient
 
 import inturn
 from inturn._server.cache import Cached
+from inturn._server.dashboard import data
 from inturn.dashboard import create_app
 from tests.http.server import problem
 
@@ -34,6 +37,26 @@ def test_a_reader_cannot_operate_and_nobody_can_enqueue(app):
     assert reader.get("/ui/data/session").json()["may_operate"] is False
     assert "operate" in problem(reader.post("/v1/pause", json={"type": "a"}), 403)
     problem(reader.post("/v1/jobs", json={"format": "a"}), 405)
+
+
+@pytest.mark.parametrize("error", [HTTPException(401), HTTPException(307), PermissionError()])
+def test_whatever_is_raised_for_operate_leaves_a_reader(app, error, caplog):
+    def authorize(request, scope):
+        if scope == "operate":
+            raise error
+        return "ann"
+
+    session = TestClient(create_app(app, authorize=authorize)).get("/ui/data/session").json()
+    assert (session["name"], session["may_operate"]) == ("ann", False)
+    assert ("PermissionError" in caplog.text) == isinstance(error, PermissionError)
+
+
+def test_a_shared_answer_says_how_old_it_is(app, monkeypatch):
+    clock = iter([100.0, 100.2, 107.5])
+    monkeypatch.setattr(data, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(data, "Cached", partial(Cached, fresh_s=3600))
+    client = TestClient(create_app(app, authorize=lambda request, scope: "ann"))
+    assert [client.get("/ui/data/status").headers["age"] for _ in range(2)] == ["0", "7"]
 
 
 def test_true_is_not_a_name(app):

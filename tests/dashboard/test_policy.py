@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.dashboard.test_browser import HOSTILE, card
+from tests.dashboard.pages import HOSTILE, card
 
 
 def test_a_replaced_job_leads_to_its_last_replacement(page, serve, own_db):

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.dashboard.test_browser import HOSTILE, card, link
+from tests.dashboard.pages import HOSTILE, card, link
 from tests.flow.test_keyed_schedules import INSERT, insert_many
 from tests.support.databases import query
 
@@ -39,7 +39,9 @@ def test_progress_moves_and_schedules_have_pages_and_both_stay_text(page, serve,
     link(page, "Schedules").click()
     expect(page.locator("tbody tr")).to_have_count(100)
     link(page, "Next page").click()
-    expect(page.locator("tbody tr")).to_contain_text(["k99", "needs either cron or every"])
+    expect(page.locator("tbody tr")).to_contain_text(
+        ["k99", "stopped", "needs either cron or every"]
+    )
     check_text()
     page.get_by_label("Job type").fill("digest")
     page.get_by_label("Key").fill("k7")

@@ -131,12 +131,17 @@ def _print_table(found: Schedules) -> None:
     for entry in found.schedules:
         every = f"every {entry.every_ms / 1000:.12g} s" if entry.every_ms else "unknown"
         first = "".join(f"{moment(at)} ({relative(at, found.now)})" for at in entry.next_runs[:1])
+        halt = (
+            f"never: {entry.error}"
+            if entry.error
+            else entry.stopped and f"stopped. {entry.stopped}"
+        )
         rows.add_row(
             text(entry.type),
             *[text(entry.key)] * keyed,
             text(f"{entry.cron} {entry.timezone}" if entry.cron else every),
-            text(f"never: {entry.error}", "red") if entry.error else first,
-            ", ".join(map(moment, entry.next_runs[1:])),
+            text(halt, "red") if halt else first,
+            "" if halt else ", ".join(map(moment, entry.next_runs[1:])),
             text(entry.last_job_id),
         )
     console().print(rows)

@@ -1,7 +1,8 @@
 """What all nodes have done lately, in steps of time.
 
 Each row is counted once: a read adds what has ended since the last one, and then goes further
-into the past as far as its budget allows. So its cost does not grow with the window.
+into the past as far as its budget allows. So its cost does not grow with the window. Only the
+failed and held jobs are counted over and over, because a retry takes them away again.
 """
 
 from collections import Counter, defaultdict
@@ -36,9 +37,9 @@ class Step(msgspec.Struct):
     span_ms: int  # This is shorter in the last step, which is still going on.
     completed: int
     failed_attempts: int  # Lost leases are counted here too.
-    failed_jobs: int  # Held jobs are counted here too.
+    failed_jobs: int  # These are still failed or held.
     partial: bool  # If this is set, the counts are lower bounds.
-    # A wait lasts from when a job was due until its start. It is sampled from first attempts.
+    # A wait lasts from when a job was due until its start. It is sampled from jobs that ran once.
     median_wait_ms: int | None
     longest_wait_ms: int | None
 
@@ -60,6 +61,7 @@ class Activity:
         self._rng = Random()
         self._read_until = 0
         self._tallies: dict[Source, _Tally] = {}
+        self._recount: dict[Source, _Tally] = {}  # These replace the others once they are whole.
         # For each step, this has the sampled waits, each with the number of jobs that it stands
         # for.
         self._waits: defaultdict[int, list[tuple[int, float]]] = defaultdict(list)
@@ -71,23 +73,33 @@ class Activity:
             start = first * self._step_ms
             if not 0 <= end - self._read_until < _IDLE_MS:
                 self._tallies.clear()
+                self._recount.clear()
                 self._waits.clear()
             self._read_until = 0  # If this read fails, the next one starts afresh.
             for step in [step for step in self._waits if step < first]:
                 del self._waits[step]
             failed, completed = _sources(view, "failed", "held"), _sources(view, "completed")
-            self._count(view, [_ATTEMPTS], start, end)
-            self._count(view, failed, start, end)
-            self._sample(view, self._count(view, completed, start, end))
+            self._count(view, self._tallies, [_ATTEMPTS], start, end)
+            self._count_again(view, failed, start, end)
+            self._sample(view, self._count(view, self._tallies, completed, start, end))
         self._read_until = end
         return self._steps({_ATTEMPTS, *failed, *completed}, first, end)
 
+    def _count_again(self, view: View, sources: list[Source], start: int, end: int) -> None:
+        self._count(view, self._recount, sources, start, end)
+        if any(self._recount[s].start > start or self._recount[s].end < end for s in sources):
+            self._count(view, self._tallies, sources, start, end)
+            return
+        kept = {s: tally for s, tally in self._tallies.items() if not s or s.state == "completed"}
+        self._tallies, self._recount = kept | {s: self._recount[s] for s in sources}, {}
+
     def _count(
-        self, view: View, sources: list[Source], start: int, end: int
+        self, view: View, tallies: dict[Source, _Tally], sources: list[Source], start: int, end: int
     ) -> list[tuple[Source, Period]]:
         found = []
         new_rows, old_rows = NEW_ROWS, OLD_ROWS
-        tallies = {s: self._tallies.setdefault(s, _Tally(end, end)) for s in sources}
+        for source in sources:
+            tallies.setdefault(source, _Tally(end, end))
         # Each gets an even share of what is left, so the quiet ones go first.
         for index, source in enumerate(sorted(sources, key=lambda s: tallies[s].counts.total())):
             tally, left = tallies[source], len(sources) - index
@@ -144,7 +156,8 @@ class Activity:
             for job in (jobs[job_id] for job_id in ids):
                 # A large envelope has not been loaded, and is not worth a read of its own.
                 envelope = job.envelope and view.envelope_of(job)
-                if job.attempt == 1 and job.started_at:
+                # A retry by hand starts the attempts afresh, but not the activations.
+                if job.activation == 1 and job.started_at:
                     due_at = envelope.due_at(job.created_at) if envelope else 0
                     wait_ms = max(0, job.started_at - max(job.created_at, due_at))
                     waits.append((wait_ms, period.rows / len(ids)))

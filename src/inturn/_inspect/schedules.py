@@ -9,9 +9,11 @@ from msgspec import Meta, Raw
 
 from inturn._core.envelope import NULL, parse_envelope
 from inturn._core.errors import ConfigurationError, InvalidJob
+from inturn._core.job import IN_LINE, Job
 from inturn._core.keyed_schedules import KeyedSchedule, check_names, envelope_of, read_timing
 from inturn._core.limits import MAX_JSON_BYTES
 from inturn._core.schedule import Schedule
+from inturn._core.templates import digest
 from inturn._inspect.view import View, look
 from inturn._stores.contract import ReadOnlyStore
 from inturn._stores.records import StoredSchedule
@@ -33,6 +35,8 @@ class ScheduleStatus(msgspec.Struct):
     last_job_id: int | None
     payload: Raw
     error: str | None = None  # This says why the schedule cannot tick.
+    last_job_state: str | None = None  # Every tick is skipped until that job has ended.
+    stopped: str | None = None  # This says why nothing will run until somebody acts.
 
 
 class Schedules(msgspec.Struct):
@@ -58,12 +62,17 @@ def list_schedules(store: ReadOnlyStore, query: ScheduleQuery = _FIRST_PAGE) -> 
     with look(store) as view:
         declared = {} if query.after or query.key else view.reader.schedules()
         rows = _read_keyed(view, query)
-    found = [
-        _of_declared(view, entry)
-        for name, entry in sorted(declared.items())
-        if query.type in (None, name)
-    ]
-    found += [_of_keyed(view, row) for row in rows[: query.limit]]
+        found = [
+            _of_declared(view, entry)
+            for name, entry in sorted(declared.items())
+            if query.type in (None, name)
+        ]
+        found += [_of_keyed(view, row) for row in rows[: query.limit]]
+        last_jobs = view.jobs({entry.last_job_id for entry in found if entry.last_job_id})
+        for entry in found:
+            job = last_jobs.get(entry.last_job_id or 0)
+            entry.last_job_state = job.state if job else None
+            entry.stopped = _why_stopped(view, entry.type, job)
     return Schedules(view.now, found, _cursor(rows[-1]) if len(rows) > query.limit else None)
 
 
@@ -109,6 +118,18 @@ def _of_keyed(view: View, row: KeyedSchedule) -> ScheduleStatus:
         runs = _runs(plan, row.first_due_at(plan, view.control.clock_offset_ms), view.now)
     when = plan.cron, plan.timezone, plan.every_ms, plan.catch_up
     return ScheduleStatus(row.type, row.key, version, *when, runs, row.last_job_id, payload, error)
+
+
+def _why_stopped(view: View, job_type: str, last_job: Job | None) -> str | None:
+    if last_job and last_job.state in ("held", "parked"):
+        return f"Its last job is {last_job.state}."
+    if job_type in view.catalog.paused_types:
+        return "Its type is paused."
+    if last_job and last_job.state in IN_LINE - {"active"}:
+        names = last_job.object_names()
+        if any(digest(name) in view.catalog.paused_objects for name in names):
+            return "Its last job is on a paused object."
+    return None
 
 
 def _runs(plan: Schedule, first: int, now: int) -> list[int]:

@@ -1,22 +1,35 @@
 """What the pages read besides the public API. These routes may change with any release."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import partial
 from typing import Literal
 
 import msgspec
 from msgspec import Raw
+from starlette.exceptions import HTTPException
+from starlette.responses import RedirectResponse, Response
 
 from inturn._core.templates import digest
 from inturn._inspect import actions, jobs, why
 from inturn._inspect.activity import Activity
 from inturn._inspect.status import longest_lines, read_status
+from inturn._inspect.stuck import lines_behind, stuck_lines
 from inturn._inspect.view import look
+from inturn._logs import log
 from inturn._server.access import Forbidden
 from inturn._server.cache import Cached
-from inturn._server.http.endpoints import Authorize, Call, Endpoint, Nothing, on_thread, who_asks
+from inturn._server.http.endpoints import (
+    HEADERS,
+    JSON,
+    Authorize,
+    Call,
+    Endpoint,
+    Nothing,
+    on_thread,
+    who_asks,
+)
 from inturn._server.http.queue import job_id_of
 from inturn._stores.contract import Store
 
@@ -34,15 +47,25 @@ class _ObjectQuery(msgspec.Struct, forbid_unknown_fields=True):
     name: str
 
 
-class DashboardData:
-    """However many pages are open, they share each costly read."""
+class _Shared:
+    """A costly read that all pages share. The header `Age` says how old an answer is."""
 
+    def __init__(self, read: Callable[[], object]) -> None:
+        self._cached = Cached(lambda: (time.monotonic(), msgspec.json.encode(read())))
+        self.expire = self._cached.expire
+
+    async def answer(self, call: Call) -> Response:
+        read_at, body = await asyncio.wrap_future(self._cached.get())
+        return Response(body, 200, {**HEADERS, "Age": str(int(time.monotonic() - read_at))}, JSON)
+
+
+class DashboardData:
     def __init__(self, store: Store, authorize: Authorize) -> None:
         self._store, self._authorize = store, authorize
-        self._status = Cached(partial(read_status, store))
-        self._lines = Cached(self._read_lines)
+        self._status = _Shared(self._read_status)
+        self._lines = _Shared(self._read_lines)
         self._activity = {
-            name: Cached(Activity(store, window_s).read) for name, window_s in _WINDOWS_S.items()
+            name: _Shared(Activity(store, window_s).read) for name, window_s in _WINDOWS_S.items()
         }
 
     def endpoints(self) -> list[Endpoint]:
@@ -55,14 +78,16 @@ class DashboardData:
 
         return [
             read("session", self._session),
-            read("status", lambda call: asyncio.wrap_future(self._status.get())),
-            read("lines", lambda call: asyncio.wrap_future(self._lines.get())),
+            read("sign-in", _enter),
+            read("status", self._status.answer),
+            read("lines", self._lines.answer),
             read(
                 "activity",
-                lambda call: asyncio.wrap_future(self._activity[call.query.window].get()),
+                lambda call: self._activity[call.query.window].answer(call),
                 _ActivityQuery,
             ),
             read("jobs/{id}", on_thread(self._read_job)),
+            read("jobs/{id}/lines", on_thread(self._read_lines_behind)),
             read("object", on_thread(self._read_object), _ObjectQuery),
         ]
 
@@ -80,7 +105,9 @@ class DashboardData:
     async def _session(self, call: Call) -> object:
         try:
             await who_asks(self._authorize, call.request, "operate")
-        except Forbidden:
+        except Exception as error:
+            if not isinstance(error, Forbidden | HTTPException):
+                log.exception("`authorize` raised an error for 'operate', so the user only reads.")
             may_operate = False
         else:
             may_operate = True
@@ -91,10 +118,20 @@ class DashboardData:
         with self._store.read() as reader:
             return reader.control().now
 
+    def _read_status(self) -> object:
+        status = msgspec.structs.asdict(read_status(self._store))
+        with look(self._store) as view:
+            return status | {"stuck": stuck_lines(view)}
+
     def _read_lines(self) -> object:
         with look(self._store) as view:
-            paused = sorted(view.reader.paused_objects())
-            return {"lines": longest_lines(view, _LINES), "paused": paused}
+            lines, paused = longest_lines(view, _LINES), sorted(view.reader.paused_objects())
+            return {"lines": lines, "stuck": stuck_lines(view), "paused": paused}
+
+    def _read_lines_behind(self, call: Call) -> object:
+        with look(self._store) as view:
+            job = view.job(job_id_of(call))
+            return lines_behind(view, job) if job else []
 
     def _read_job(self, call: Call) -> object:
         job_id = job_id_of(call)
@@ -124,6 +161,11 @@ class DashboardData:
             names = root.object_names() if root else []
             paused = next((name for name in names if digest(name) in keys), None)
         return msgspec.structs.asdict(explained) | {"paused_object": paused}
+
+
+async def _enter(call: Call) -> Response:
+    """A page whose requests are redirected comes here, so that the login page can lead back."""
+    return RedirectResponse("../../", 303, HEADERS)
 
 
 def _indented(value: Raw) -> str:

@@ -1,7 +1,7 @@
 // Why a job does not run: the chain of blockers as a picture, with the fix at its root.
 
 import { h } from "./dom.js";
-import { counted } from "./format.js";
+import { brief, counted } from "./format.js";
 import { cancelButton, pauseButton, retryButton } from "./operate.js";
 import { badge, card, command, groupLink, jobLink, objectLink } from "./parts.js";
 
@@ -9,8 +9,8 @@ const MOVING = ["running", "starting", "admitting", "releasing", "not_due"];
 const SLOWED = ["backing_off", "workers_busy", "rate", "object_rate", "max_active", "tenant_max_active", "stopping", "long_chain", "unseen_dependency"];
 
 function fixes({ reason, root, paused_object: pausedObject }) {
-  if (reason === "paused_type") return [pauseButton("type", root.type, true, { label: `Resume ${root.type}`, primary: true })];
-  if (pausedObject) return [pauseButton("object", pausedObject, true, { label: `Resume ${pausedObject}`, primary: true })];
+  if (reason === "paused_type") return [pauseButton("type", root.type, true, { label: `Resume ${brief(root.type)}`, primary: true })];
+  if (pausedObject) return [pauseButton("object", pausedObject, true, { label: `Resume ${brief(pausedObject)}`, primary: true })];
   if (reason !== "held" && reason !== "backing_off") return [];
   return [
     retryButton(root, { label: `Retry job ${root.id}`, primary: true }),
@@ -18,8 +18,9 @@ function fixes({ reason, root, paused_object: pausedObject }) {
   ];
 }
 
-function edge(job) {
-  if (job.waits_for !== null) return [h("span", {}, "waits for"), objectLink(job.waits_for)];
+function edge(job, chain) {
+  const names = chain.map((one) => one.waits_for ?? "");
+  if (job.waits_for !== null) return [h("span", {}, "waits for"), objectLink(job.waits_for, names)];
   return [h("span", {}, "depends on"), job.group !== null && groupLink(job.group)];
 }
 
@@ -33,7 +34,7 @@ function link(why, job, index) {
         h("div", {}, jobLink(job.id), badge(job.state)),
         h("span.type", {}, job.type),
         isRoot && h("span.mark", {}, "root")),
-      !isRoot && h("div.edge", {}, edge(job))),
+      !isRoot && h("div.edge", {}, edge(job, why.chain))),
   ];
 }
 

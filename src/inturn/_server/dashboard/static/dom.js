@@ -1,5 +1,7 @@
 // Builds elements and updates them in place. Strings only ever become text, never markup.
 
+import { visible } from "./format.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 
 function build(element, classes, attributes, children) {
@@ -9,7 +11,9 @@ function build(element, classes, attributes, children) {
     if (name.startsWith("on")) element[name] = element.handlers[name] = value;
     else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
   }
-  element.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  for (const child of children.flat(Infinity)) {
+    if (child != null && child !== false) element.append(typeof child === "string" ? visible(child) : child);
+  }
   return element;
 }
 
@@ -54,6 +58,8 @@ function patch(old, next) {
     if (old.data !== next.data) old.data = next.data;
     return old;
   }
+  // A field keeps what was typed into it, until the page gives it another value.
+  const isReset = old.matches("input, select") && old.getAttribute("value") !== next.getAttribute("value");
   for (const name of old.getAttributeNames()) {
     if (!next.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }
@@ -63,6 +69,7 @@ function patch(old, next) {
   for (const name of Object.keys({ ...old.handlers, ...next.handlers })) old[name] = next.handlers[name];
   old.handlers = next.handlers;
   patchChildren(old, next);
+  if (isReset) old.value = next.getAttribute("value") ?? "";
   return old;
 }
 

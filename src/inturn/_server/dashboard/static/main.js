@@ -1,7 +1,8 @@
 // Chooses the page from the URL, and keeps it up to date while the tab is in view.
 
-import { Problem, openSession, session } from "./api.js";
+import { Problem, openSession, readAt, session } from "./api.js";
 import { h, render } from "./dom.js";
+import { updates } from "./freshness.js";
 import * as actions from "./page-actions.js";
 import * as group from "./page-group.js";
 import * as job from "./page-job.js";
@@ -12,22 +13,24 @@ import * as object from "./page-object.js";
 import * as overview from "./page-overview.js";
 import * as schedules from "./page-schedules.js";
 import { card, empty, notice, to } from "./parts.js";
-import { shell, updates } from "./shell.js";
-import { signIn } from "./sign-in.js";
+import { shell } from "./shell.js";
+import { goToLogin, signIn, signedIn } from "./sign-in.js";
+import { currentVisit, enter } from "./visits.js";
 
 const PAGES = new Map(Object.entries({ "": overview, jobs, job, group, lines, object, nodes, schedules, actions }));
 const PAUSE_MS = [1500, 15_000];
 // The pause is this many times as long as the reads took, so that a slow database is asked less.
 const REST = 30;
 
-let shown = null; // The page in view has { hash, name, page, parameters, data, problem }.
+let shown = null; // The page in view has { visit, name, page, parameters, data, problem }.
 let timer = null;
 let reads = 0;
+let lastTookMs = 0;
 
 function route() {
   const [, path, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
   const name = PAGES.has(path) ? path : "";
-  return { hash: location.hash, name, page: PAGES.get(name), parameters: Object.fromEntries(new URLSearchParams(query)) };
+  return { visit: currentVisit(), name, page: PAGES.get(name), parameters: Object.fromEntries(new URLSearchParams(query)) };
 }
 
 const isDenied = (problem) => problem?.status === 401 || problem?.status === 403;
@@ -45,7 +48,7 @@ function draw() {
   const app = document.getElementById("app");
   document.title = `${isDenied(problem) ? "Sign in" : page.title(parameters)} · inturn`;
   if (isDenied(problem)) render(app, signIn(problem));
-  else render(app, shell(page.section ?? name, !isPassing(problem), h("div.stack", { "data-key": name }, content(shown))));
+  else render(app, shell(page.section ?? name, h("div.stack", { "data-key": name }, content(shown))));
 }
 
 async function read(event) {
@@ -53,22 +56,27 @@ async function read(event) {
   const [mine, started, next] = [++reads, performance.now(), route()];
   try {
     if (session.name === null) await openSession();
-    next.data = await next.page.load(next.parameters);
+    next.data = await next.page.load(next.parameters, next.visit.memory);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     next.problem = error;
-    if (isPassing(error) && shown?.hash === next.hash) next.data = shown.data;
+    if (isPassing(error) && shown?.visit === next.visit) next.data = shown.data;
   }
   if (mine !== reads) return;
   const moved = shown !== null && shown.name !== next.name;
-  if (shown?.hash !== next.hash) scrollTo(0, 0);
+  if (next.problem?.wants === "login") goToLogin();
+  else if (next.data) signedIn();
+  if (!next.problem || !next.data) updates.readAt = next.data ? readAt(next.data) : null;
+  updates.failed = Boolean(next.problem) && ![400, 404].includes(next.problem.status);
   shown = next;
   document.body.classList.remove("loading");
-  draw();
+  enter(next.visit, draw);
   if (moved) document.querySelector("main").focus({ preventScroll: true });
   if (isDenied(next.problem)) session.name = null;
   // What somebody has just done takes effect over the next moments, so look again soon.
-  const restMs = event ? 0 : REST * (performance.now() - started);
+  const tookMs = performance.now() - started;
+  const restMs = event || updates.failed ? 0 : REST * Math.min(tookMs, lastTookMs); // One slow read may have been an outage.
+  lastTookMs = tookMs;
   timer = setTimeout(update, Math.min(Math.max(PAUSE_MS[0], restMs), PAUSE_MS[1]));
 }
 

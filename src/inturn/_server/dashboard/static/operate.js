@@ -1,13 +1,16 @@
 // The buttons that change the queue. Without the scope `operate` there are none.
 
-import { post, session } from "./api.js";
-import { h, reload } from "./dom.js";
-import { capital } from "./format.js";
+import { get, post, session } from "./api.js";
+import { h, redraw, reload } from "./dom.js";
+import { brief, capital, counted, number } from "./format.js";
 import { icon } from "./icons.js";
+import { objectLink } from "./parts.js";
 
 const RETRIABLE = ["retrying", "held", "failed", "cancelled"];
 const FINAL = ["completed", "failed", "cancelled", "duplicate"];
-const underWay = new Set();
+// An action changes what the button under the pointer does, so all of them rest this long after one.
+const REST_MS = 900;
+let busy = false;
 
 function toast(text, tone) {
   const element = h("p.toast", { "data-tone": tone }, text);
@@ -18,12 +21,13 @@ function toast(text, tone) {
 function confirmed(question, detail, answer) {
   const dialog = h("dialog", { "aria-label": question },
     h("h2", {}, question),
-    h("p", {}, detail),
+    [detail].flat().map((line) => line && h("p", {}, line)),
     h("div.controls", {},
       h("button", { autofocus: true, onclick: () => dialog.close() }, "Keep it"),
-      h("button.danger", { onclick: () => dialog.close("yes") }, answer)));
+      h("button.danger", { onclick: (event) => event.detail < 2 && dialog.close("yes") }, answer)));
   document.body.append(dialog);
   dialog.showModal();
+  addEventListener("hashchange", () => dialog.close(), { once: true });
   return new Promise((resolve) => {
     dialog.onclose = () => {
       dialog.remove();
@@ -32,20 +36,27 @@ function confirmed(question, detail, answer) {
   });
 }
 
+function setBusy(value) {
+  busy = value;
+  redraw();
+}
+
 function button(key, verb, { label = capital(verb), primary = false, title }, act) {
   async function onclick() {
-    if (underWay.has(key)) return;
-    underWay.add(key);
+    if (busy) return;
+    setBusy(true);
     try {
       const done = await act();
-      if (done) toast(done, "good");
+      if (!done) return setBusy(false);
+      toast(done, "good");
     } catch (error) {
       toast(error.message, "bad");
     }
-    underWay.delete(key);
     reload();
+    setTimeout(setBusy, REST_MS, false);
   }
-  return session.mayOperate && h("button", { "data-key": key, class: primary && "primary", title, onclick }, icon(verb), label);
+  const attributes = { "data-key": key, class: primary && "primary", "aria-disabled": busy && "true", title, onclick };
+  return session.mayOperate && h("button", attributes, icon(verb), h("span", {}, label));
 }
 
 export function retryButton(job, look = {}) {
@@ -55,11 +66,19 @@ export function retryButton(job, look = {}) {
   });
 }
 
+/** What cancelling a job lets loose. `lines` are those that it holds, the longest first. */
+function released([longest, ...others]) {
+  if (!longest) return null;
+  return h("span", {},
+    h("b", {}, `${counted(longest.waiting, "job")} in line will then run`), " on ", objectLink(longest.object),
+    others.length > 0 && `, and up to ${number(others.reduce((sum, line) => sum + line.waiting, 0))} more on its other objects`,
+    ". To drop those too, cancel all jobs on the object's page instead.");
+}
+
 export function cancelButton(job, look = {}) {
-  const detail = job.state === "active"
-    ? "Its worker is asked to stop. The job keeps its locks until then."
-    : "It gives up its place, and the jobs behind it go on.";
+  const effect = job.state === "active" ? "Its worker is asked to stop. The job keeps its locks until then." : "It gives up its place.";
   return !FINAL.includes(job.state) && button(`cancel ${job.id}`, "cancel", look, async () => {
+    const detail = [effect, released(await get(`ui/data/jobs/${job.id}/lines`))];
     if (!(await confirmed(`Cancel job ${job.id}?`, detail, "Cancel the job"))) return null;
     const { state } = await post(`v1/jobs/${job.id}/cancel`);
     return state === "active" ? `Job ${job.id} was asked to stop.` : `Job ${job.id} is cancelled.`;
@@ -71,6 +90,6 @@ export function pauseButton(what, name, paused, look = {}) {
   const verb = paused ? "resume" : "pause";
   return button(`pause ${what} ${name}`, verb, { title: `${capital(verb)} ${name}`, ...look }, async () => {
     await post(`v1/${verb}`, { [what]: name });
-    return `${capital(verb)}d ${name}.`;
+    return `${capital(verb)}d ${brief(name)}.`;
   });
 }

@@ -1,7 +1,7 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { capital } from "./format.js";
-import { card, empty, heading, jobLink, pager, table, time } from "./parts.js";
+import { card, dated, empty, heading, jobLink, pager, table } from "./parts.js";
 
 const PAGE = 50;
 
@@ -13,7 +13,7 @@ export function actionsTable(actions) {
     ["Who", (one) => one.actor],
     ["Action", (one) => h("b", {}, capital(one.action)), "tight"],
     ["Target", (one) => (one.job_id ? jobLink(one.job_id) : one.target)],
-    ["When", (one) => time(one.done_at), "number"],
+    ["When", (one) => dated(one.done_at), "number"],
   ], actions, (one) => one.id);
 }
 

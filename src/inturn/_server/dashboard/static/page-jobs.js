@@ -1,7 +1,7 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { capital, number } from "./format.js";
-import { STATES, badge, card, command, empty, heading, jobLink, none, objectLink, pager, table, tally, time, to, typeLink } from "./parts.js";
+import { STATES, badge, card, command, empty, errorLine, field, heading, jobLink, none, objectLink, pager, table, tally, time, to, typeLink, typed } from "./parts.js";
 import { progress } from "./progress.js";
 
 const OBJECTS_SHOWN = 3;
@@ -13,34 +13,35 @@ export async function load({ type, state, object, after }) {
   return { status, page };
 }
 
-function objects(job) {
+function objects(job, names) {
   const more = job.object_count - OBJECTS_SHOWN;
   if (job.object_count === 0) return none();
-  return h("div.inline", {}, job.objects.slice(0, OBJECTS_SHOWN).map(objectLink), more > 0 && h("span.faint", {}, `+${number(more)}`));
+  return h("div.inline", {}, job.objects.slice(0, OBJECTS_SHOWN).map((name) => objectLink(name, names)), more > 0 && h("span.faint", {}, `+${number(more)}`));
 }
 
 export function jobsTable(jobs) {
+  const names = [...new Set(jobs.flatMap((job) => job.objects.slice(0, OBJECTS_SHOWN)))];
   return table([
     ["Job", (job) => jobLink(job.id), "tight"],
-    ["Type", (job) => [typeLink(job.type), progress(job), job.error && h("div.error", { title: job.error }, job.error)]],
+    ["Type", (job) => [typeLink(job.type), progress(job)]],
     ["State", (job) => badge(job.state), "tight"],
-    ["Objects", objects, "wide"],
+    ["Objects", (job) => objects(job, names), "wide"],
     ["Attempt", (job) => job.attempt || none(), "number wide"],
     ["Changed", (job) => time(job.changed_at), "number"],
-  ], jobs, (job) => job.id);
+  ], jobs, (job) => job.id, (job) => [errorLine(job.error)]);
 }
 
 function filters(types, { type = "", state, object = "" }) {
   const names = [...new Set([type, ...types.map((entry) => entry.type)])].filter(Boolean).sort();
   function onsubmit(event) {
     event.preventDefault();
-    location.hash = to("jobs", { ...Object.fromEntries(new FormData(event.currentTarget)), state });
+    location.hash = to("jobs", { ...typed(event.currentTarget), state });
   }
-  return h("form.controls", { "data-key": JSON.stringify([type, object]), onsubmit },
-    h("select", { name: "type", "aria-label": "Job type", onchange: (event) => event.target.form.requestSubmit() },
+  return h("form.controls", { onsubmit },
+    h("select", { name: "type", value: type, "aria-label": "Job type", onchange: (event) => event.target.form.requestSubmit() },
       h("option", { value: "" }, "All types"),
       names.map((name) => h("option", { "data-key": name, value: name, selected: name === type }, name))),
-    h("input", { name: "object", value: object, placeholder: "Object name", "aria-label": "Object", autocapitalize: "off", spellcheck: "false" }),
+    field("object", object, "Object"),
     h("button", {}, "Filter"));
 }
 

@@ -1,14 +1,16 @@
 import { activityCharts } from "./activity.js";
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import { capital, counted, span } from "./format.js";
+import { brief, capital, counted, span } from "./format.js";
 import { pauseButton } from "./operate.js";
-import { linesTable } from "./page-lines.js";
+import { linesTable, stuckCount } from "./page-lines.js";
 import { badge, card, command, empty, heading, jobLink, none, notice, table, tally, tenantName, to, typeLink } from "./parts.js";
 
 const WINDOWS = { "5m": "5 min", "1h": "1 hour", "24h": "24 hours" };
 const TILES = ["active", "ready", "waiting", "scheduled", "retrying", "held", "failed"];
 const LINES_SHOWN = 5;
+const BACKLOG = ["ready", "waiting", "retrying"];
+const NOTICES_SHOWN = 3;
 
 const windowOf = (parameters) => (Object.hasOwn(WINDOWS, parameters.window) ? parameters.window : "5m");
 
@@ -19,18 +21,33 @@ export async function load(parameters) {
   return { status, steps };
 }
 
-function notices({ types, lines, nodes, notices }) {
-  const stuck = lines.find((line) => line.holder_state === "held");
+function stuckNotice(stuck) {
+  const [{ object, holder, holder_state: state, waiting }] = stuck.lines;
+  const cause = `${state === "held" ? `job ${holder} is held` : "it is paused"}, with ${counted(waiting, "job")} in line.`;
+  const name = h("bdi", {}, h("b", {}, brief(object)));
+  if (stuck.count === 1 && !stuck.capped) return notice("bad", [name, ` is stuck: ${cause}`], h("a.button", { href: to("object", { name: object }) }, "See why"));
+  return notice("bad", [h("b", {}, `${capital(stuckCount(stuck))} are stuck.`), " The longest is ", name, `: ${cause}`],
+    h("a.button", { href: to("lines") }, "See them"));
+}
+
+function pausedNotice(paused) {
+  const { count, text } = tally(paused, BACKLOG);
+  const names = paused.length > NOTICES_SHOWN ? counted(paused.length, "job type") : paused.map((type) => brief(type.type)).join(", ");
+  return notice("warn", [h("b", {}, names), ` ${paused.length === 1 ? "is" : "are"} paused, with ${text} job${count === 1 ? "" : "s"} waiting.`]);
+}
+
+function notices({ types, stuck, nodes, notices }) {
+  const paused = types.filter((type) => type.paused && tally([type], BACKLOG).count > 0);
   const served = new Set(nodes.flatMap((node) => node.streams.flatMap((stream) => Object.keys(stream.types))));
   const unserved = types.filter((type) => type.oldest_ready_ms > 30_000 && !type.paused && !served.has(type.type));
   const all = [
-    stuck && notice("bad",
-      [h("b", {}, stuck.object), ` is stuck: job ${stuck.holder} is held, with ${counted(stuck.waiting, "job")} in line.`],
-      h("a.button", { href: to("object", { name: stuck.object }) }, "See why")),
+    stuck.lines.length > 0 && stuckNotice(stuck),
+    paused.length > 0 && pausedNotice(paused),
     nodes.length === 0 && notice("warn", "No node is running, so no job can start.", command("inturn worker MODULE:APP")),
     nodes.length > 0 && unserved.length > 0 && notice("warn",
       `Jobs are ready, but no worker takes ${unserved.map((type) => type.type).join(", ")}.`, command("inturn worker MODULE:APP")),
-    ...notices.slice(0, 3).map(({ text, fix }) => notice("warn", text, command(fix))),
+    ...notices.slice(0, NOTICES_SHOWN).map(({ text, fix }) => notice("warn", text, command(fix))),
+    notices.length > NOTICES_SHOWN && notice("warn", `This command lists all ${notices.length} notices:`, command("inturn status")),
   ].filter(Boolean);
   return all.length > 0 && h("div.stack", { "data-key": "notices" }, all);
 }
@@ -57,9 +74,13 @@ function typesTable(types) {
     type.max_active && `${type.max_active} at once`, type.rate, type.object_rate && `${type.object_rate} per object`,
     type.tenant_max_active && `${type.tenant_max_active} at once per tenant`,
   ].filter(Boolean).join(", ");
+  // A phone has no room for these columns.
+  const troubles = (type) => ["retrying", "held", "failed"].map((state) => type.counts[state]
+    && h("a.badge.narrow", { href: to("jobs", { type: type.type, state }), "data-state": state }, `${tally([type], [state]).text} ${state}`));
   return table([
     ["Type", (type) => h("div.inline", {},
-      typeLink(type.type), type.paused && badge("paused"), type.counts.parked && badge("parked"), h("span.faint.wide", {}, limits(type)))],
+      typeLink(type.type), type.paused && badge("paused"), type.counts.parked && badge("parked"), troubles(type),
+      h("span.faint.wide", {}, limits(type)))],
     column("active", "wide"), column("ready"), column("waiting"), column("retrying", "wide"), column("held", "wide"),
     column("failed", "wide"), column("completed", "wide"),
     ["Oldest ready", (type) => (type.oldest_ready_ms === null ? none() : span(type.oldest_ready_ms)), "number wide"],
@@ -68,13 +89,14 @@ function typesTable(types) {
 }
 
 function tenantsTable(tenants) {
+  const names = tenants.map((tenant) => tenant.tenant ?? "");
   const column = (state, classes = "") => [capital(state), (tenant) => {
     const { count, text } = tally([tenant], [state]);
     return count || tenant.capped.includes(state) ? text : none();
   }, `number ${classes}`];
   return table([
     ["Tenant", (tenant) => h("div.inline", {},
-      tenantName(tenant.tenant), tenant.at_cap && h("span.badge", { "data-state": "retrying" }, "at its cap"))],
+      tenantName(tenant.tenant, names), tenant.at_cap && h("span.badge", { "data-state": "retrying" }, "at its cap"))],
     ["Type", (tenant) => typeLink(tenant.type), "wide"],
     ["Latest job", (tenant) => jobLink(tenant.job), "wide"],
     column("active", "wide"), column("ready"), column("waiting"),

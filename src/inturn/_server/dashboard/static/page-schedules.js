@@ -1,6 +1,6 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import { card, command, empty, heading, jobLink, none, pager, table, time, to, typeLink } from "./parts.js";
+import { badge, card, command, dated, empty, errorLine, field, heading, jobLink, none, pager, plainName, table, to, typeLink, typed } from "./parts.js";
 
 const UNITS = [[86_400_000, "d"], [3_600_000, "h"], [60_000, "min"], [1000, "s"], [1, "ms"]];
 
@@ -14,13 +14,24 @@ function when(schedule) {
   return `every ${schedule.every_ms / size} ${unit}`;
 }
 
-function filters({ type = "", key = "" }) {
+const isStopped = (schedule) => Boolean(schedule.error ?? schedule.stopped);
+const nextRun = (schedule) => (isStopped(schedule) ? h("span.badge", { "data-state": "held" }, "stopped") : dated(schedule.next_runs[0]));
+
+function lastJob({ last_job_id: id, last_job_state: state }) {
+  return id ? h("div.inline", {}, jobLink(id), state && badge(state)) : none();
+}
+
+function note({ error, stopped, last_job_state: state }) {
+  const isLate = ["waiting", "retrying"].includes(state);
+  return errorLine(error ?? stopped) ?? (isLate && h("div.line.faint", {}, "Runs are skipped until its last job has ended."));
+}
+
+function filters({ type, key }) {
   function onsubmit(event) {
     event.preventDefault();
-    location.hash = to("schedules", Object.fromEntries(new FormData(event.currentTarget)));
+    location.hash = to("schedules", typed(event.currentTarget));
   }
-  const input = (name, value, label) => h("input", { name, value, placeholder: label, "aria-label": label, autocapitalize: "off", spellcheck: "false" });
-  return h("form.controls", { "data-key": JSON.stringify([type, key]), onsubmit }, input("type", type, "Job type"), input("key", key, "Key"), h("button", {}, "Filter"));
+  return h("form.controls", { onsubmit }, field("type", type, "Job type"), field("key", key, "Key"), h("button", {}, "Filter"));
 }
 
 function nothing({ type, after }) {
@@ -29,20 +40,21 @@ function nothing({ type, after }) {
 }
 
 export function view({ schedules, next }, parameters) {
-  const keyed = schedules.some((schedule) => schedule.key !== null);
+  const keys = schedules.flatMap((schedule) => schedule.key ?? []);
+  const keyed = keys.length > 0;
   const columns = [
-    ["Type", (schedule) => [typeLink(schedule.type), schedule.error && h("div.error", { title: schedule.error }, schedule.error)]],
-    keyed && ["Key", (schedule) => (schedule.key === null ? none() : h("span.object", { title: schedule.key }, schedule.key))],
+    ["Type", (schedule) => typeLink(schedule.type)],
+    keyed && ["Key", (schedule) => (schedule.key === null ? none() : plainName(schedule.key, keys))],
     ["When", when],
-    ["Next run", (schedule) => time(schedule.next_runs[0])],
-    ["After that", (schedule) => time(schedule.next_runs[1]), "wide"],
+    ["Next run", nextRun],
+    ["After that", (schedule) => (isStopped(schedule) ? none() : dated(schedule.next_runs[1])), "wide"],
     ["A missed run", (schedule) => (schedule.catch_up ? "is made up" : "is skipped"), "wide"],
-    ["Last job", (schedule) => (schedule.last_job_id ? jobLink(schedule.last_job_id) : none()), "number"],
+    ["Last job", lastJob],
   ];
   return [
     heading("Schedules", "Job types that enqueue themselves.", (keyed || Boolean(parameters.type)) && filters(parameters)),
     card(null, schedules.length
-      ? table(columns.filter(Boolean), schedules, (schedule) => JSON.stringify([schedule.type, schedule.key]))
+      ? table(columns.filter(Boolean), schedules, (schedule) => JSON.stringify([schedule.type, schedule.key]), (schedule) => [note(schedule)])
       : nothing(parameters)),
     pager("schedules", parameters, "after", next),
   ];

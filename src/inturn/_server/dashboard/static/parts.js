@@ -2,7 +2,7 @@
 
 import { now, query } from "./api.js";
 import { h, svg } from "./dom.js";
-import { moment, number, relative } from "./format.js";
+import { brief, date, moment, number, relative } from "./format.js";
 import { icon } from "./icons.js";
 
 export const STATES = [
@@ -14,11 +14,14 @@ export const to = (page, parameters = {}) => `#/${page}${query(parameters)}`;
 export const none = () => h("span.faint", {}, "–");
 export const badge = (state) => h("span.badge", { "data-state": state }, state);
 export const jobLink = (id) => h("a.id", { href: to("job", { id }) }, `#${id}`);
-export const objectLink = (name) => h("a.object", { href: to("object", { name }), title: name }, name);
-export const groupLink = (name) => h("a.object", { href: to("group", { name }), title: name }, name);
+/** A long name is cut so that it can be told from the `others` that are shown with it. */
+export const objectLink = (name, others) => h("a.object", { href: to("object", { name }), title: name }, brief(name, others));
+export const groupLink = (name, others) => h("a.object", { href: to("group", { name }), title: name }, brief(name, others));
+export const plainName = (name, others) => h("span.object", { title: name }, brief(name, others));
 export const typeLink = (type) => (type ? h("a.type", { href: to("jobs", { type }) }, type) : h("span.faint", {}, "no type"));
-export const tenantName = (name) => (name === null ? h("span.faint", {}, "no name") : h("span.object.tenant", { title: name }, name));
+export const tenantName = (name, others) => (name === null ? h("span.faint", {}, "no name") : plainName(name, others));
 export const time = (at) => (at ? h("time", { title: moment(at) }, relative(at - now())) : none());
+export const dated = (at) => (at ? h("time.dated", { title: moment(at) }, date(at), h("span.faint", {}, relative(at - now()))) : none());
 export const command = (text) => h("code.command", {}, text);
 
 /** The jobs in these states, over these entries of the status. A plus marks a capped count. */
@@ -46,12 +49,33 @@ export function notice(tone, text, ...rest) {
   return h("div.notice", { "data-tone": tone }, icon("warning"), h("p", {}, text), rest);
 }
 
-/** Each column is [title, cell of a row, classes]. The class `wide` hides it on a phone. */
-export function table(columns, rows, keyOf) {
+/**
+ * Each column is [title, cell of a row, classes]. The class `wide` hides it on a phone.
+ * `notesOf` gives a row's long texts, which go below it across the whole width.
+ */
+export function table(columns, rows, keyOf, notesOf = () => []) {
+  function draw(row) {
+    const notes = notesOf(row).filter(Boolean);
+    return [
+      h("tr", { "data-key": keyOf(row) }, columns.map(([, cell, classes]) => h("td", { class: classes }, cell(row)))),
+      notes.length > 0 && h("tr.notes", { "data-key": `notes ${keyOf(row)}` }, h("td", { colspan: columns.length }, notes)),
+    ];
+  }
   return h("div.scroll", {}, h("table", {},
     h("thead", {}, h("tr", {}, columns.map(([title, , classes]) => h("th", { scope: "col", class: classes }, title)))),
-    h("tbody", {}, rows.map((row) =>
-      h("tr", { "data-key": keyOf(row) }, columns.map(([, cell, classes]) => h("td", { class: classes }, cell(row))))))));
+    h("tbody", {}, rows.map(draw))));
+}
+
+export const errorLine = (text) => text && h("div.line.error", { title: text }, text);
+
+export function field(name, value, label) {
+  return h("input", { name, value: value ?? "", placeholder: label, "aria-label": label, autocapitalize: "off", spellcheck: "false" });
+}
+
+/** What a form's fields hold. Spaces around what was typed are dropped, and those of a link's name are not. */
+export function typed(form) {
+  const fields = [...form.elements].filter((one) => one.name);
+  return Object.fromEntries(fields.map((one) => [one.name, one.value === one.defaultValue ? one.value : one.value.trim()]));
 }
 
 export function meter(value, most, state) {

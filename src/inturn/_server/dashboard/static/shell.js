@@ -1,15 +1,14 @@
 // The frame around every page: navigation, search, and the switches.
 
 import { session, token } from "./api.js";
-import { h, redraw, reload } from "./dom.js";
+import { h } from "./dom.js";
+import { freshness } from "./freshness.js";
 import { icon } from "./icons.js";
 import { to } from "./parts.js";
 import { setting } from "./storage.js";
 
 const SECTIONS = { "": "Overview", jobs: "Jobs", lines: "Lines", nodes: "Nodes", schedules: "Schedules", actions: "Actions" };
 const theme = setting("localStorage", "theme");
-
-export const updates = { live: true };
 
 function applyTheme() {
   document.documentElement.dataset.theme = theme.get() ?? "system";
@@ -19,11 +18,6 @@ function switchTheme() {
   const other = matchMedia("(prefers-color-scheme: dark)").matches ? "light" : "dark";
   theme.set(theme.get() === other ? null : other);
   applyTheme();
-}
-
-function switchLive() {
-  updates.live = !updates.live;
-  (updates.live ? reload : redraw)();
 }
 
 function search(event) {
@@ -40,8 +34,7 @@ function signOut() {
   location.reload();
 }
 
-export function shell(section, connected, content) {
-  const state = !updates.live ? "Frozen" : connected ? "Live" : "Offline";
+export function shell(section, content) {
   return h("div.shell", { "data-key": "shell" },
     h("button.skip", { onclick: () => document.querySelector("main").focus() }, "Skip to the content"),
     h("a.brand", { href: to("") }, h("img", { src: "ui/icon.svg", alt: "" }), h("span", {}, "inturn")),
@@ -52,9 +45,10 @@ export function shell(section, connected, content) {
         icon("search"),
         h("input", { name: "search", placeholder: "Job id or object", "aria-label": "Go to a job or an object", autocomplete: "off", autocapitalize: "off" }),
         h("kbd.wide", {}, "/")),
-      h("button.quiet.live", { "data-live": state, title: "Freeze or continue the updates", onclick: switchLive }, state),
+      freshness(),
       h("button.quiet", { "aria-label": "Switch between light and dark", onclick: switchTheme }, icon("theme")),
-      session.name !== "anonymous" && h("span.who.wide", {}, session.name, session.name && !session.mayOperate && " (read only)"),
+      session.name !== "anonymous" && h("span.who.wide", {}, session.name),
+      session.name !== null && !session.mayOperate && h("span.badge", { "data-state": "read only" }, "read only"),
       token.get() && h("button.quiet", { "data-key": "out", "aria-label": "Sign out", title: "Sign out", onclick: signOut }, icon("leave"))),
     h("main", { tabindex: -1 }, content));
 }

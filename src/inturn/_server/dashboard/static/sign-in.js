@@ -3,6 +3,21 @@
 import { token } from "./api.js";
 import { h, reload } from "./dom.js";
 import { notice } from "./parts.js";
+import { setting } from "./storage.js";
+
+const LOGIN = "ui/data/sign-in"; // The application redirects this to its login page, which leads back here.
+const place = setting("sessionStorage", "place");
+
+/** Leaves for the application's login page, unless the last visit there has not helped. */
+export function goToLogin() {
+  if (place.get() !== null) return;
+  place.set(location.hash);
+  location.replace(LOGIN);
+}
+
+export const signedIn = () => place.set(null);
+
+if (place.get() && !location.hash) history.replaceState(null, "", place.get());
 
 function onsubmit(event) {
   event.preventDefault();
@@ -21,9 +36,10 @@ export function signIn(problem) {
     }),
     h("button.primary", {}, "Sign in"),
     h("p.faint", {}, "It needs the scope read, and operate to change anything. This tab keeps it until it is closed."));
-  const takesToken = problem.wantsToken || token.get() !== null;
+  const takesToken = problem.wants === "token" || (problem.wants !== "login" && token.get() !== null);
   return h("main.gate", { "data-key": "gate" }, h("div.card.stack", {},
     h("h1.brand", {}, h("img", { src: "ui/icon.svg", alt: "" }), "inturn"),
     (token.get() !== null || !takesToken) && notice("bad", problem.message),
+    problem.wants === "login" && h("a.button", { href: LOGIN }, "Sign in"),
     takesToken && form));
 }
