@@ -66,7 +66,7 @@ def _run_bank(json: bool) -> None:
         else:
             say(f"{len(TRANSFERS)} transfers between {len(OPENING)} accounts.", "bold")
             say("Each job locks its two accounts. Time runs to the right; ! is a failure.")
-            print()
+            say("")
             with Live(console=console(), auto_refresh=False) as live:
                 explanation = asyncio.run(
                     _work(bank, lambda: live.update(_picture(bank), refresh=True))
@@ -80,12 +80,12 @@ def _run_bank(json: bool) -> None:
         print_json({"jobs": len(TRANSFERS), "retries": failures, "most_at_once": at_once, **checks})
     else:
         if not console().is_terminal:
-            print()
+            say("")
         if explanation:
-            print()
+            say("")
             say(f"While job {FAILING} backed off, `inturn why {_BLOCKED}` said:", "bold")
             console().print(text(explanation))
-        print()
+        say("")
         _verdict(in_turn, "On each account, jobs ran one at a time and in order.")
         _verdict(balanced, "The balances are those of doing the transfers one by one.")
         say(f"Up to {at_once} jobs ran side by side. Job {FAILING} failed, and kept its place.")

@@ -10,10 +10,12 @@ from rich.table import Table
 from inturn._cli.database import opened
 from inturn._cli.options import Database, Json, with_selection
 from inturn._cli.output import (
+    advice,
     block,
     brief_moment,
     console,
     cut,
+    excerpt,
     moment,
     print_json,
     say,
@@ -100,7 +102,7 @@ def show(
             if entry.ended_at and entry.started_at
             else ""
         )
-        print()
+        say("")
         say(f"Attempt {entry.attempt} on {entry.worker}{started}: {entry.outcome}{took}", "bold")
         if detail := entry.traceback or entry.error:
             console().print(block(detail), soft_wrap=True)
@@ -124,7 +126,7 @@ def why(
         return
     say(answer.text)
     if answer.fix:
-        say(f"Next: {answer.fix}", "cyan")
+        say(advice(answer.fix, "Next: "))
 
 
 def _fields(job: JobDetail) -> dict[str, RenderableType | None]:
@@ -152,7 +154,7 @@ def _fields(job: JobDetail) -> dict[str, RenderableType | None]:
         "depends on": text(_dependencies(job)),
         "payload": _json(job.payload),
         "metadata": None if bytes(job.metadata) == b"{}" else _json(job.metadata),
-        "envelope": block(job.invalid_envelope or ""),
+        "envelope": excerpt(job.invalid_envelope or ""),
         "result": _json(job.result),
         "error": block(job.error or "", "red"),
     }
@@ -166,7 +168,7 @@ def _dependencies(job: JobDetail) -> str:
 
 
 def _json(value: msgspec.Raw) -> RenderableType | None:
-    return None if bytes(value) == b"null" else block(msgspec.json.format(bytes(value)).decode())
+    return None if bytes(value) == b"null" else excerpt(msgspec.json.format(bytes(value)).decode())
 
 
 def _some(names: list[str], count: int, separator: str) -> str:

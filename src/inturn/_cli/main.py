@@ -3,7 +3,8 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -59,16 +60,24 @@ for _panel, _commands in _PANELS.items():
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    with as_whole_process():
+        try:
+            cli(arguments, prog_name="inturn")
+        except Error as error:
+            complain(error)
+            sys.exit(1)
+
+
+@contextmanager
+def as_whole_process() -> Iterator[None]:
+    """Print in any locale, and exit without a traceback after Ctrl-C or when a pipe is closed."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
-            cli(arguments, prog_name="inturn")
+            yield
         finally:
             sys.stdout.flush()
-    except Error as error:
-        complain(error)
-        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:

@@ -1,5 +1,9 @@
-"""Writes to the terminal. Whatever came from a user is shown as text, never as markup or codes."""
+"""Writes to the terminal. Whatever came from a user is shown as text, never as markup or codes.
 
+Commands print only through this module, since their caller may have given them other streams.
+"""
+
+import io
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -12,12 +16,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from inturn._inspect.words import span
+from inturn._cli.caller import caller
+from inturn._inspect.words import counted, span
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _400_YEARS_MS = 146_097 * 86_400_000
 _CELL_CHARS = 120
+_EXCERPT_LINES, _EXCERPT_CHARS = 60, 4000
 _PIPE_WIDTH = 400  # Output to a pipe is this wide, so that grep finds each row on one line.
 STATE_STYLES = {
     "parked": "magenta",
@@ -44,6 +50,21 @@ def block(value: str, style: str = "") -> Text:
     return Text("\n".join(map(printable, re.split(r"\r?\n", value.rstrip()))), style)
 
 
+def excerpt(value: str, style: str = "") -> Text:
+    """A block that is cut short if it would not fit on a screen or two."""
+    value = value.rstrip()
+    shown = "\n".join(value[:_EXCERPT_CHARS].split("\n")[:_EXCERPT_LINES])
+    made = block(shown, style)
+    if left := len(value) - len(shown):
+        made.append(f"\n… and {counted(left, 'more character')}. --json prints it whole.", "dim")
+    return made
+
+
+def advice(fix: str, prefix: str = "") -> Text:
+    """What the user should do, with commands that can be pasted."""
+    return text(prefix + caller().reworded(fix), "cyan")
+
+
 def cut(cell: str) -> str:
     return cell if len(cell) <= _CELL_CHARS else f"{cell[: _CELL_CHARS - 1]}…"
 
@@ -53,23 +74,47 @@ def state_text(state: str) -> Text:
 
 
 def console() -> Console:
-    width = None if sys.stdout.isatty() else _PIPE_WIDTH
-    return Console(markup=False, emoji=False, highlight=False, width=width)
+    who = caller()
+    return Console(
+        file=who.stdout,
+        markup=False,
+        emoji=False,
+        highlight=False,
+        width=None if _is_terminal(who.stdout or sys.stdout) else _PIPE_WIDTH,
+        force_terminal=who.colour or None,
+        color_system="auto" if who.colour is None else "standard" if who.colour else None,
+    )
+
+
+def _is_terminal(stream: object) -> bool:
+    """A caller's stream may have no other method than `write`."""
+    return hasattr(stream, "isatty") and stream.isatty()
 
 
 def say(line: object, style: str = "") -> None:
     """Print one line. The terminal wraps it, so that a command in it can be copied."""
-    console().print(text(line, style), soft_wrap=True)
+    console().print(line if isinstance(line, Text) else text(line, style), soft_wrap=True)
+
+
+def print_plain(value: str) -> None:
+    """Print inturn's own text as it is, for another program to read."""
+    print(value, file=caller().stdout)
 
 
 def complain(error: object) -> None:
-    print(f"inturn: {printable(error)}", file=sys.stderr)
+    print(f"inturn: {printable(error)}", file=caller().stderr or sys.stderr)
 
 
 def print_json(value: object) -> None:
     """Print JSON on one line. Its line breaks lie outside its strings, so they can go."""
-    sys.stdout.buffer.write(msgspec.json.encode(value).translate(None, b"\r\n") + b"\n")
-    sys.stdout.buffer.flush()
+    line = msgspec.json.encode(value).translate(None, b"\r\n") + b"\n"
+    stream = caller().stdout or sys.stdout
+    if isinstance(stream, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale says.
+        stream.flush()
+        stream.buffer.write(line)
+    else:
+        stream.write(line.decode(errors="replace"))
+    stream.flush()
 
 
 def table(*headers: str, title: str | None = None) -> Table:
@@ -108,11 +153,11 @@ def relative(epoch_ms: int, now: int) -> str:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function of (done, total). The bar shows only on a terminal, and leaves no trace."""
-    if not sys.stderr.isatty():
+    if not _is_terminal(caller().stderr or sys.stderr):
         yield lambda done, total: None
         return
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    with Progress(console=Console(file=caller().stderr, stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

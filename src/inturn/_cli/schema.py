@@ -6,7 +6,7 @@ import typer
 
 from inturn._cli.database import opened
 from inturn._cli.options import Database, Json
-from inturn._cli.output import console, print_json, say, table, text
+from inturn._cli.output import advice, console, print_json, print_plain, say, table, text
 from inturn._core.errors import ConfigurationError
 from inturn._inspect.doctor import Check, diagnose
 from inturn._inspect.words import counted
@@ -47,7 +47,7 @@ def _print_statements(statements: list[str], json: bool) -> None:
     if json:
         print_json({"format": FORMAT, "statements": statements})
     else:
-        print(*(f"{statement};" for statement in statements), sep="\n\n")
+        print_plain("\n\n".join(f"{statement};" for statement in statements))
 
 
 def _apply(store: Store, json: bool) -> None:
@@ -87,7 +87,7 @@ def doctor(
         for check in diagnosis.checks:
             finding = text(check.text)
             if check.fix:
-                finding.append("\n").append(text(check.fix, "cyan"))
+                finding.append("\n").append(advice(check.fix))
             checks.add_row(check.name, text(check.status, _STYLES[check.status]), finding)
         console().print(checks)
     if not diagnosis.ok:

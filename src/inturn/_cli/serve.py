@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+from inturn._cli.caller import caller
 from inturn._cli.extras import require
 from inturn._cli.logs import LogFormat, configure_logging
 from inturn._cli.options import Database
 from inturn._core.errors import ConfigurationError
 from inturn._server.limits import CONNECTIONS, TLS_CONNECTIONS
-from inturn._service.database import store_at
 
 DEFAULT_HTTP = "127.0.0.1:8080"
 
@@ -85,7 +85,7 @@ def serve(
     configure_logging(log_format)
     asyncio.run(
         serving.serve(
-            store_at(database),
+            caller().open_store(database),
             access,
             http=http_address,
             grpc=grpc_address,

@@ -13,6 +13,7 @@ from inturn._cli.database import opened
 from inturn._cli.options import Database, Json
 from inturn._cli.output import (
     STATE_STYLES,
+    advice,
     complain,
     console,
     cut,
@@ -90,7 +91,7 @@ def _render(found: Status) -> Group:
     if found.paused_objects:
         parts.append(text(f"Paused objects: {', '.join(found.paused_objects)}", "yellow"))
     for notice in found.notices:
-        parts += [text(notice.text, "yellow"), text(f"  {notice.fix}", "cyan")]
+        parts += [text(notice.text, "yellow"), advice(notice.fix, "  ")]
     return Group(*parts)
 
 
