@@ -35,6 +35,18 @@ def objects(templates, payload, extra=None):
         ("f:{a.b?}", {"a": {}}, []),
         ("f:{a[*].b?}", {"a": [{}, {"b": 1}, None]}, ["f:1"]),
         ("f:{a?}/{b[*]}", {"b": [1]}, []),
+        (
+            "s:{t[*].host}/{t[*].name}",
+            {"t": [{"host": "a", "name": 1}, {"host": "b", "name": 2}, {"host": "a", "name": "1"}]},
+            ["s:a/1", "s:b/2"],
+        ),
+        (
+            "%s{a.t[*].x?}%{on}{a.t[*].y?}",
+            {"a": {"t": [{"x": 1}, {"x": 2, "y": "%d"}, None, {"y": 3}]}, "on": "%s"},
+            ["%s2%%s%d"],
+        ),
+        ("{t[*].x?}{t[*].y?}", {}, []),
+        ("{t[*]}>{t[*]}", {"t": ["a", "b"]}, ["a>a", "b>b"]),
         ("reindex", {"other": 1}, ["reindex"]),
         ("{{{a}}}", {"a": "{b}"}, ["{{b}}"]),
         (
@@ -77,6 +89,7 @@ def test_spellings_of_one_value_are_one_object(spellings):
         ("{a.b}", {"a": "text"}, "payload.a is not a map"),
         ("{a[*]}", {"a": "text"}, "payload.a is not a list"),
         ("{a[*].b}", {"a": [{"b": 1}, {}]}, "payload.a[1].b is missing"),
+        ("{a[*].b?}{a[*].c}", {"a": [{"c": 1}, {"b": 1}]}, "payload.a[1].c is missing"),
         ("{a?}/{b}", {}, "payload.b is missing"),
         ("{a}", {"a": ""}, "name is empty"),
     ],

@@ -167,7 +167,9 @@ def test_a_schedule_that_it_does_not_know_is_left_whole(rig, url, inturn, fields
 
 
 def test_a_setting_that_affects_admission_waits_for_the_oldest_release(rig, url):
-    require_known(Declaration("a", priority=3), oldest_release=1)
+    require_known(Declaration("a", objects=("{t[*].a}", "{t[*].b}"), priority=3), oldest_release=1)
+    with pytest.raises(api.Conflict, match=r"with several \[\*\] in one template"):
+        require_known(Declaration("a", objects=("{t[*].a}/{t[*].b}",)), oldest_release=1)
     query(url, "UPDATE inturn_control SET oldest_release = 1")  # The store has seen a 2 before.
     with pytest.raises(api.Conflict, match="with tenant: nodes of release 1 may still run"):
         rig.declare("a", tenant="{shop}")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from inturn._core.catalog import Declaration, Limits
+from inturn._core.catalog import Declaration, Limits, compile_templates
 from inturn._core.errors import ConfigurationError, Conflict
 from inturn._core.schedule import Schedule
 from inturn._core.settings import settings_in
@@ -66,9 +66,15 @@ def unknown_names(*stored: Declaration | Limits | Schedule | None) -> list[str]:
 def require_known(declaration: Declaration, oldest_release: int) -> None:
     """Refuse a setting without which some node that may still run would admit jobs wrongly."""
     plain = Declaration(declaration.type)
-    for name, field, _, setting in settings_in(Declaration).values():
-        is_set = getattr(declaration, field) != getattr(plain, field)
-        if is_set and setting.needs_release > oldest_release:
+    needs = {
+        name: setting.needs_release
+        for name, field, _, setting in settings_in(Declaration).values()
+        if getattr(declaration, field) != getattr(plain, field)
+    }
+    if compile_templates(declaration.objects).pairs_elements:
+        needs["several [*] in one template"] = 2
+    for name, release in needs.items():
+        if release > oldest_release:
             raise Conflict(
                 f"Cannot declare {declaration.type!r} with {name}: nodes of release "
                 f"{oldest_release} may still run, and would admit its jobs without that setting. "

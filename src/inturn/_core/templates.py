@@ -47,6 +47,7 @@ class Templates:
         self._noun = noun
         self._templates = [_compile(text, noun) for text in texts]
         self.paths = [part for parts in self._templates for part in parts if isinstance(part, Path)]
+        self.pairs_elements = any(len(_lists_in(parts)) > 1 for parts in self._templates)
         keys = {path.keys[0] for path in self.paths}
         # Only the keys that a template names are decoded; the rest of the payload is skipped.
         self._fields = {key: f"f{n}" for n, key in enumerate(sorted(keys))}
@@ -115,29 +116,24 @@ class Templates:
         return "", "", False
 
     def _fill(self, parts: tuple[str | Path, ...], values: object) -> list[str]:
-        name, each, before = "", None, ""
-        absent = False
+        # Each path with a [*] gives a column, and `between` has the text around those.
+        between, columns, absent = [""], list[list[str | None]](), False
         for part in parts:
             if isinstance(part, str):
-                name += part
+                between[-1] += part
                 continue
             value = getattr(values, self._fields[part.keys[0]])
             texts = _texts(value, part.keys[1:], part, part.keys[0])
             if EACH in part.keys:
-                each, before, name = texts, name, ""
-            elif texts:
-                name += texts[0]
-            else:
+                columns.append(texts)
+                between.append("")
+            elif texts[0] is None:
                 absent = True
+            else:
+                between[-1] += texts[0]
         if absent:
             return []
-        if each is None:
-            return [name]
-        each = list(dict.fromkeys(each))
-        if each:  # Refuse before a long prefix is copied for every element.
-            check_object_name(before + each[0] + name)
-            _check_count(each)
-        return [before + text + name for text in each]
+        return _names_of_rows(between, columns) if columns else between
 
 
 @lru_cache(maxsize=4096)
@@ -152,6 +148,16 @@ def check_object_name(name: str, noun: Noun = "object") -> None:
         raise InvalidJob(f"{_A[noun]}'s name is empty.")
     if size > MAX_OBJECT_BYTES:
         raise InvalidJob(f"The {noun} name {name[:40]!r}… has {size:,} bytes; the limit is 4 KiB.")
+
+
+def _names_of_rows(between: list[str], columns: list[list[str | None]]) -> list[str]:
+    """One name for each element of the list that has all of its values."""
+    rows: list[Any] = [row for row in dict.fromkeys(zip(*columns, strict=True)) if None not in row]
+    pattern = "%s".join(text.replace("%", "%%") for text in between)
+    if rows:  # Refuse before a long prefix is copied for every element.
+        check_object_name(pattern % rows[0])
+        _check_count(list(map("".join, rows)))
+    return [pattern % row for row in rows]
 
 
 def _is_small_int(value: object) -> bool:
@@ -186,16 +192,27 @@ def _compile(text: str, noun: Noun) -> tuple[str | Path, ...]:
             parts.append(Path(path, tuple(keys), path.endswith("?"), noun))
         else:
             raise refuse(f"has a path that cannot be read, {token[0]!r}")
-    if sum(part.keys.count(EACH) for part in parts if isinstance(part, Path)) > 1:
-        raise refuse("has more than one [*]")
+    if any(part.keys.count(EACH) > 1 for part in parts if isinstance(part, Path)):
+        raise refuse("has a path with more than one [*]")
+    if len(set(_lists_in(parts))) > 1:
+        raise refuse("has [*] on different lists, and may have it only on the same one")
     return tuple(parts)
 
 
-def _texts(value: Any, keys: tuple[str, ...], path: Path, where: str) -> list[str]:
-    """The text of each value that `keys` lead to from `value`, which lies at `where`."""
+def _lists_in(parts: Sequence[str | Path]) -> list[tuple[str, ...]]:
+    """The keys that lead to the list, for each path with a [*]."""
+    paths = (part for part in parts if isinstance(part, Path) and EACH in part.keys)
+    return [path.keys[: path.keys.index(EACH)] for path in paths]
+
+
+def _texts(value: Any, keys: tuple[str, ...], path: Path, where: str) -> list[str | None]:
+    """The text of each value that `keys` lead to from `value`, which lies at `where`.
+
+    None stands for an optional value that is absent, and a list that is absent has no elements.
+    """
     if value is _MISSING or value is None:
         if path.optional:
-            return []
+            return [] if EACH in keys else [None]
         raise _unreadable(path, where, "is missing" if value is _MISSING else "is null")
     if keys and keys[0] == EACH:
         if not isinstance(value, list):
