@@ -10,9 +10,17 @@ const url = process.env.INTURN_URL ?? "http://127.0.0.1:8080";
 const headers = { Authorization: `Bearer ${process.env.INTURN_TOKEN ?? ""}` };
 const timeout_ms = 10_000; // short, so that a dead worker's jobs soon run elsewhere
 
+// Throw this to wait without using an attempt, as after a 429 from another service.
+class RetryLater {
+  constructor(ms) {
+    this.ms = ms;
+  }
+}
+
 // The job's work. `signal` aborts if the job is cancelled or taken back.
-async function greet({ name, pause_ms = 0 }, signal) {
+async function greet({ name, pause_ms = 0, not_before = 0 }, signal) {
   if (typeof name !== "string") throw new Error("The name must be a string.");
+  if (Date.now() < not_before) throw new RetryLater(not_before - Date.now());
   await sleep(pause_ms, null, { signal });
   return `Hello, ${name}!`;
 }
@@ -39,7 +47,8 @@ async function run(job) {
   try {
     await report(job, "complete", { result: await greet(job.payload, stop.signal) });
   } catch (error) {
-    await report(job, "fail", { error: String(error) });
+    if (error instanceof RetryLater) await report(job, "yield", { retry_after_ms: error.ms });
+    else await report(job, "fail", { error: String(error), traceback: error.stack });
   } finally {
     clearInterval(renewal);
   }

@@ -1,5 +1,6 @@
 """The workers and the producer in examples/remote_workers."""
 
+import time
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -31,13 +32,26 @@ def test_worker_works_and_outlasts_its_server(serve, rig, processes, command):
 
 
 @pytest.mark.databases("sqlite")
-def test_node_worker_stops_a_cancelled_job(server, db, processes):
+def test_node_worker_stops_a_cancelled_job_and_puts_another_off(server, db, processes):
     db.declare("greet", "person:{name}")
     [job_id] = server.enqueue("greet", {"name": "Ann", "pause_ms": 600_000})
     processes.start(["node", "worker.mjs"], cwd=EXAMPLES, env={"INTURN_URL": server.url})
     wait_until(lambda: db.states(job_id) == ["active"], 60)
     server.post(f"/v1/jobs/{job_id}/cancel")
     assert [attempt["outcome"] for attempt in server.ended(job_id)["attempts"]] == ["cancelled"]
+
+    [job_id] = server.enqueue("greet", {"name": "Bo", "not_before": (time.time() + 3600) * 1000})
+    wait_until(lambda: db.states(job_id) == ["retrying"], 60)
+    assert db.job(job_id).attempt == 0
+
+
+def test_batch_worker_declares_its_type_and_fails_one_job_alone(server, processes):
+    ids = server.enqueue("book", *({"account": "ann", "cents": n} for n in (300, -900, -100)))
+    env = {"INTURN_URL": server.url}
+    worker = processes.start(["node", "batch_worker.mjs"], cwd=EXAMPLES, env=env)
+    worker.wait_for_log("Booked 3 in one batch.")
+    outcomes = [(job["result"], job["error"]) for job in map(server.show, ids)]
+    assert outcomes == [(300, None), (None, "ann has too little."), (200, None)]
 
 
 def test_php_producer_enqueues_with_plain_sql(kind, rig, node, processes):
