@@ -17,6 +17,7 @@ from bench.scale import (
     nodes,
     recovery,
     remote,
+    remote_batches,
     schedules,
     shapes,
     steady,
@@ -37,7 +38,7 @@ SCENARIOS = {
         *(defaults.defaults, defaults.busy, defaults.skewed, steady.arrivals),
         *(schedules.idle_schedules, schedules.due_schedules),
         *(dependents.group, dependents.chain, dependents.failed_chain),
-        *(batches.one_object, batches.ledger, steady.soak),
+        *(batches.one_object, batches.ledger, remote_batches.http_batches, steady.soak),
     )
 }
 
