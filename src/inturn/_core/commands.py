@@ -19,6 +19,8 @@ class Command:
     - `touch` writes the job's row unchanged.
     - `fail` fails the job for good with a `reason`, whatever it is doing.
     - `revise` applies a `revision`, because the job's version is about to be declared.
+
+    With `force`, `cancel` and `retry` take an active job back at once, along with its batch.
     """
 
     verb: Literal["cancel", "retry", "resume", "set_retries", "touch", "fail", "revise"]
@@ -26,6 +28,11 @@ class Command:
     reason: str = ""
     revision: Revision | None = None
     only_if: Callable[[Job], bool] | None = None  # This sees the job once it is locked.
+    force: bool = False
+
+    def takes_back(self, job: Job) -> bool:
+        is_running = job.state == "active" and job.node is not None
+        return self.force and is_running and (self.only_if is None or self.only_if(job))
 
 
 class CommandResult(NamedTuple):

@@ -34,6 +34,7 @@ Event = Literal[
 CANCELLED = "Cancelled on request."
 EXPIRED = "Expired before it started."
 REPLACED = "Replaced by a later job with its debounce key."  # Readers tell such a job by this.
+TAKEN_BACK = "Taken back from its worker on request."
 ROLLED_BACK = "The handler completed the job in a transaction that it did not commit."
 
 _ARRIVING: tuple[State, ...] = ("new", "parked", "scheduled")

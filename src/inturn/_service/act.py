@@ -1,7 +1,7 @@
 """Retries, cancels and pauses. Each commits together with the record of who did it."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from random import Random
 from typing import Literal, NamedTuple
 
@@ -17,6 +17,10 @@ from inturn._node.round import run_round
 from inturn._stores.contract import AdminTx, Store
 
 KEPT = 10_000  # Only this many of the latest actions stay on record.
+FORCE_WARNING = (
+    "An active job is taken back at once, though its worker may still be running it. That run can "
+    "overlap the next one on the job's objects, and its report will be refused."
+)
 _MAX_ACTOR_CHARS = 255
 
 
@@ -29,46 +33,57 @@ class Record(NamedTuple):
     job_id: int | None = None
 
 
-def cancel_job(store: Store, actor: str, job_id: int) -> State:
+def cancel_job(store: Store, actor: str, job_id: int, *, force: bool = False) -> State:
     """Returns the job's state, which is still 'active' if its worker has been asked to stop."""
-    return _command_or_raise(store, actor, job_id, Command("cancel"), "It has ended already.")
+    command = Command("cancel", force=force)
+    return state_after(job_id, command, command_job(store, actor, job_id, command))
 
 
-def retry_job(store: Store, actor: str, job_id: int) -> State:
-    """Returns the job's state: 'ready' in its place, or 'scheduled' to join at the back."""
-    only = "Only a retrying, held, failed or cancelled job can be retried."
-    return _command_or_raise(store, actor, job_id, Command("retry"), only)
+def retry_job(store: Store, actor: str, job_id: int, *, force: bool = False) -> State:
+    """Returns the job's state: 'ready' or 'waiting' in its place, or 'scheduled' at the back."""
+    command = Command("retry", force=force)
+    return state_after(job_id, command, command_job(store, actor, job_id, command))
+
+
+def state_after(job_id: int, command: Command, result: CommandResult) -> State:
+    """The state in which a cancel or a retry has left the job. It raises if that did not apply."""
+    applied, job = result
+    if job is None:
+        raise job_not_found(job_id)
+    if applied:
+        return job.state
+    why = "It has ended already."
+    if command.verb == "retry":
+        why = "Only a retrying, held, failed or cancelled job can be retried."
+        why += " To take it back from its worker, force the retry." * (job.state == "active")
+    raise Conflict(f"Job {job_id} is {job.state}. {why}")
+
+
+def action_of(command: Command) -> str:
+    """The word under which the command goes on record."""
+    return f"force-{command.verb}" if command.force else command.verb
 
 
 def command_job(store: Store, actor: str, job_id: int, command: Command) -> CommandResult:
-    record = Record(actor, command.verb, f"job {job_id}", job_id)
-    return command_jobs(store, [job_id], command, record)[job_id]
+    return command_each(store, actor, [job_id], command)[job_id]
+
+
+def command_each(
+    store: Store, actor: str, ids: Collection[int], command: Command
+) -> dict[int, CommandResult]:
+    """Apply a command to a few jobs together, with a record for each that it changes."""
+
+    def records(changed: list[int]) -> list[Record]:
+        return [Record(actor, action_of(command), f"job {each}", each) for each in changed]
+
+    return _command(store, ids, command, lambda changed, _: records(changed))
 
 
 def command_jobs(
     store: Store, ids: Collection[int], command: Command, record: Record | None
 ) -> dict[int, CommandResult]:
     """Apply a command to a small batch of jobs. The record commits with the first change."""
-    results = {job_id: CommandResult(False, None) for job_id in ids if not 0 < job_id <= MAX_ID}
-
-    def attempt(tx: AdminTx) -> dict[int, CommandResult]:
-        request = Request(commands={job_id: command for job_id in ids if job_id not in results})
-        answered = run_round(tx.round(), request, Random()).settlement.commands
-        if record and _any_applied(answered) and not _any_applied(results):
-            _write_record(tx, record)
-        return answered
-
-    # A round skips a job that another transaction has locked, so it may take several.
-    deadline = time.monotonic() + PATIENCE_S
-    while left := set(ids).difference(results):
-        if time.monotonic() > deadline:
-            raise DatabaseBusy(f"Job {min(left)} stays locked by another transaction. Try again.")
-        results |= (answered := administer(store, attempt))
-        if not answered:
-            time.sleep(PAUSE_S)
-    if any(job and job.cancelling and job.waits_for == "slot" for _, job in results.values()):
-        time.sleep(HOLD_S)  # After this, a reserved job has either started or will not.
-    return results
+    return _command(store, ids, command, lambda _, first: [record] if record and first else [])
 
 
 def set_paused(
@@ -101,15 +116,39 @@ def shift_clock(store: Store, milliseconds: int) -> None:
     administer(store, lambda tx: tx.shift_clock(milliseconds))
 
 
-def _command_or_raise(
-    store: Store, actor: str, job_id: int, command: Command, otherwise: str
-) -> State:
-    applied, job = command_job(store, actor, job_id, command)
-    if job is None:
-        raise job_not_found(job_id)
-    if not applied:
-        raise Conflict(f"Job {job_id} is {job.state}. {otherwise}")
-    return job.state
+def _command(
+    store: Store,
+    ids: Collection[int],
+    command: Command,
+    records: Callable[[list[int], bool], list[Record]],
+) -> dict[int, CommandResult]:
+    """`records` gets the jobs that a transaction has changed, and whether they are the first."""
+    results = {job_id: CommandResult(False, None) for job_id in ids if not 0 < job_id <= MAX_ID}
+
+    def attempt(tx: AdminTx) -> dict[int, CommandResult]:
+        request = Request(commands={job_id: command for job_id in ids if job_id not in results})
+        answered = run_round(tx.round(), request, Random()).settlement.commands
+        if changed := sorted(job_id for job_id, result in answered.items() if result.applied):
+            for record in records(changed, not _any_applied(results)):
+                _write_record(tx, record)
+        return answered
+
+    # A round skips a job that another transaction has locked, so it may take several.
+    deadline = time.monotonic() + PATIENCE_S
+    while left := set(ids).difference(results):
+        if time.monotonic() > deadline:
+            raise DatabaseBusy(f"Job {min(left)} stays locked by another transaction. Try again.")
+        results |= (answered := administer(store, attempt))
+        if not answered:
+            time.sleep(PAUSE_S)
+    # A job that was taken back no longer shows whether it was reserved.
+    jobs = [job for applied, job in results.values() if job and applied]
+    if any(
+        (job.cancelling and job.waits_for == "slot") or (command.force and job.state == "cancelled")
+        for job in jobs
+    ):
+        time.sleep(HOLD_S)  # After this, a reserved job has either started or will not.
+    return results
 
 
 def _set_type_paused(store: Store, job_type: str, paused: bool, record: Record) -> bool:

@@ -7,7 +7,7 @@ from inturn._core import hints
 from inturn._core.catalog import Catalog
 from inturn._core.commands import Command, CommandResult
 from inturn._core.envelope import type_of_invalid
-from inturn._core.job import FINAL, IN_LINE, LEFT, Job
+from inturn._core.job import FINAL, IN_LINE, LEFT, Attempt, Job
 from inturn._core.leases import REMOTE_GRACE_MS
 from inturn._core.limits import MAX_ERROR_CHARS, MAX_INT32, storable
 from inturn._core.reports import Kind, Outcome, Report, Verdict
@@ -17,7 +17,7 @@ from inturn._core.round.changes import AttemptEnd, Settlement
 from inturn._core.round.facts import Completion, Held, Request
 from inturn._core.round.journal import Journal
 from inturn._core.round.survey import Survey
-from inturn._core.transitions import CANCELLED, EXPIRED, Event, allows
+from inturn._core.transitions import CANCELLED, EXPIRED, TAKEN_BACK, Event, allows
 
 
 def settle(
@@ -29,7 +29,9 @@ def settle(
     journal.lines.damaged |= bool(held.gone)
     settler.settle_reports([*survey.agenda.reports, *missed], existing)
     settler.fire_timers(survey.timers)
-    settler.apply_commands(request.commands, existing)
+    if request.commands:
+        others = settler.take_back(request.commands, existing, survey.agenda.unknown)
+        settler.apply_commands(others, existing)
     settler.settlement.given_up += filter(giving_up.has_given_up, journal.changes.failed)
     return settler.settlement
 
@@ -95,6 +97,42 @@ class _Settler:
                     self._accept(jobs, Report(job.id, job.activation, kind), tell_its_node=True)
             else:
                 _wake(journal, job, self._held.catalog)
+
+    def take_back(
+        self, commands: Mapping[int, Command], existing: Container[int], read: Container[int]
+    ) -> dict[int, Command]:
+        """Carry out the commands that take a job from its worker, and return the others."""
+        held, others, forced = self._held.jobs, dict(commands), dict[int, list[Job]]()
+        for job_id, command in commands.items():
+            if (job := held.get(job_id)) and command.takes_back(job):
+                forced.setdefault(job.batch or job.id, []).append(job)
+                del others[job_id]
+        for first_id, named in forced.items():
+            first = held.get(first_id)
+            is_gone = first is None and first_id in read and first_id not in existing
+            together = self._with_its_batch(first_id, first) if first or is_gone else None
+            if together is None:  # These commands get no result, so they are tried again.
+                continue
+            for job in named:
+                self._note_forced(job, commands[job.id])
+            ids = {job.id for job in together}
+            # A job whose batch has lost its first job is taken back alone.
+            for jobs in filter(None, (together, *([job] for job in named if job.id not in ids))):
+                running = [job for job in jobs if job.state == "active"]
+                report = Report(jobs[0].id, jobs[0].activation, Kind.YIELD)
+                self._accept(jobs, report, tell_its_node=True)
+                for job in running:
+                    job.activation += 1  # The old worker's reports are refused from here on.
+        return others
+
+    def _note_forced(self, job: Job, command: Command) -> None:
+        """A forced retry also overrides an earlier cancel, to which the worker has not yielded."""
+        job.cancelling = int(command.verb == "cancel")
+        if not job.cancelling:
+            run = job.worker, job.started_at, self._journal.now
+            attempt = Attempt(job.id, job.activation, job.attempt, "lost", *run, TAKEN_BACK, None)
+            self._journal.changes.attempts.append(attempt)
+        self.settlement.commands[job.id] = CommandResult(True, job)
 
     def apply_commands(self, commands: Mapping[int, Command], existing: Container[int]) -> None:
         results = self.settlement.commands

@@ -1,7 +1,7 @@
 """Works out everything that a round must lock, so that it can lock it all in one pass."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import chain
 
 import msgspec
@@ -44,6 +44,21 @@ def draw_up_agenda(request: Request, abandoned: Sequence[Report]) -> Agenda:
     watched = list(pushed.keys() - ended_by(request.reports)) if request.watch else []
     members = {job.id: key for key in watched for job in pushed[key][0].others or ()}
     return Agenda(completions, reports, known, unknown, watched, members)
+
+
+def firsts_of_forced(request: Request, opening: Opening) -> set[int]:
+    """A job is taken back with its whole batch, which is found through the batch's first job."""
+    commands = request.commands
+    forced = (job for job in opening.jobs if job.id in commands and commands[job.id].force)
+    return {job.batch for job in forced if job.batch and job.node is not None}
+
+
+def with_firsts(
+    agenda: Agenda, opening: Opening, ids: Set[int], firsts: Sequence[Job]
+) -> tuple[Agenda, Opening]:
+    """They come before the other jobs, so that the budget has room for at least one batch."""
+    jobs = [*firsts, *(job for job in opening.jobs if job.id not in ids)]
+    return replace(agenda, unknown={*agenda.unknown, *ids}), replace(opening, jobs=jobs)
 
 
 def choose_jobs(
