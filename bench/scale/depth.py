@@ -12,7 +12,8 @@ from inturn._inspect.doctor import diagnose
 from inturn._inspect.jobs import show_job
 from inturn._inspect.status import read_status
 from inturn._inspect.why import why_job
-from inturn._service.select import Selection, list_jobs
+from inturn._service.pages import list_jobs
+from inturn._service.select import Selection
 from tests.support.databases import connect, query
 
 SAMPLE = 10_000  # jobs run, whatever the depth

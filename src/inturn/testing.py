@@ -22,7 +22,7 @@ from inturn._core.values import Duration, duration_ms
 from inturn._node.manual import ManualNode
 from inturn._node.schedules import enqueue_due
 from inturn._node.streams import Activation, Stream
-from inturn._service import act, select
+from inturn._service import act, pages
 from inturn._stores import open_store
 from inturn._stores.contract import Store
 from inturn._stores.stand_in import StandInStore
@@ -119,7 +119,7 @@ class Queue:
     def jobs(self, type: JobType[..., Any, Any] | str | None = None) -> list[QueuedJob]:
         """The jobs that were enqueued, of one type or all, oldest first and in any state."""
         name = name_of(type) if isinstance(type, JobType) else type
-        found = map(_queued, select.all_jobs(self._store()))
+        found = map(_queued, pages.all_jobs(self._store()))
         return [job for job in found if name in (None, job.type)]
 
     def _new_run(self, raising: bool) -> "_Run":

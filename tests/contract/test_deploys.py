@@ -20,7 +20,8 @@ from inturn._node.schedules import enqueue_due
 from inturn._server.monitoring.queue_metrics import QueueMetrics
 from inturn._service import declared, revise
 from inturn._service.bulk import change_many
-from inturn._service.select import Selection, list_jobs
+from inturn._service.pages import list_jobs
+from inturn._service.select import Selection
 from tests.support import operations
 from tests.support.edits import damage, run_all, set_ids_back, singly, truncate
 from tests.support.rig import Rig

@@ -8,7 +8,7 @@ from inturn._core.progress import Update
 from inturn._inspect.jobs import show_job
 from inturn._node import progress as writing
 from inturn._node.pruning import prune
-from inturn._service.select import list_jobs
+from inturn._service.pages import list_jobs
 
 NOTE = "🙂 \\ ' \" %s ? {a,b}\n"
 

@@ -6,7 +6,8 @@ from inturn._inspect.drain import drained
 from inturn._inspect.jobs import show_job
 from inturn._inspect.why import why_job
 from inturn._service.bulk import change_many
-from inturn._service.select import Selection, list_jobs
+from inturn._service.pages import list_jobs
+from inturn._service.select import Selection
 
 
 @pytest.fixture(autouse=True)

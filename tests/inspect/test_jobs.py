@@ -5,8 +5,9 @@ from inturn import ConfigurationError
 from inturn._inspect import actions, status
 from inturn._inspect.jobs import show_job
 from inturn._inspect.status import read_status
-from inturn._service import act, bulk, select
-from inturn._service.select import Selection, list_jobs
+from inturn._service import act, bulk, pages
+from inturn._service.pages import list_jobs
+from inturn._service.select import Selection
 
 DIGITS = "123456789012345678901234567890.10"
 
@@ -34,7 +35,7 @@ def test_show_has_the_history_and_every_digit(rig, node):
     shown = show_job(rig.store, job)
     history = [(a.attempt, a.outcome, a.traceback) for a in shown.attempts]
     assert history == [(1, "failed", "line 1"), (2, "completed", None)]
-    assert msgspec.json.encode(shown).count(DIGITS.encode()) == 2
+    assert msgspec.json.encode(shown).count(DIGITS.encode()) == 3  # payload, preview and result
     again = show_job(rig.store, duplicate)
     assert (again.duplicate_of, bytes(again.result)) == (job, DIGITS.encode())
     refused = show_job(rig.store, invalid)
@@ -42,7 +43,7 @@ def test_show_has_the_history_and_every_digit(rig, node):
 
 
 def test_pages_hold_each_matching_job_once(rig, node, monkeypatch):
-    monkeypatch.setattr(select, "_MAX_EXAMINED", 3)
+    monkeypatch.setattr(pages, "_MAX_EXAMINED", 3)
     rig.declare("a")
     rig.declare("b")
     plan = [("ab"[n % 2], f"o{n % 3}") for n in range(18)]

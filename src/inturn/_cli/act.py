@@ -92,7 +92,7 @@ def _change(
     database: str | None,
     json: bool,
 ) -> None:
-    *others, last = (f"--{field.name}" for field in CRITERIA)
+    *others, last = (f"--{field.name}".replace("_", "-") for field in CRITERIA)
     flags = ", ".join(others)
     if bool(ids) == (selection != EVERY_JOB):
         raise ConfigurationError(

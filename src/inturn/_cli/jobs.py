@@ -29,7 +29,8 @@ from inturn._inspect.jobs import JobDetail, show_job
 from inturn._inspect.progress import describe
 from inturn._inspect.why import why_job, why_object
 from inturn._inspect.words import quoted, span
-from inturn._service.select import DEFAULT_PAGE, Selection, list_jobs
+from inturn._service.pages import DEFAULT_PAGE, list_jobs
+from inturn._service.select import Selection
 
 _OBJECTS_IN_A_ROW, _OBJECTS_SHOWN = 3, 20
 

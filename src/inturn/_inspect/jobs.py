@@ -1,20 +1,23 @@
 """One job, in full or in brief."""
 
+from collections.abc import Iterable
+
 import msgspec
 from msgspec import Raw
 
-from inturn._core.envelope import NULL
+from inturn._core.envelope import NULL, Envelope
 from inturn._core.errors import ConfigurationError, job_not_found
 from inturn._core.job import FINAL, Job
 from inturn._core.limits import attempts_limit
+from inturn._core.payload_text import preview
 from inturn._core.progress import JobProgress
 from inturn._core.templates import check_object_name, digest
 from inturn._inspect.dependencies import is_awaiting
-from inturn._inspect.progress import progress_in
 from inturn._inspect.view import View, look
 from inturn._stores.contract import ReadOnlyStore
 
 _MAX_ATTEMPTS_SHOWN = 100
+_MAX_OBJECTS_LISTED = 10
 _MAX_TEXT_SHOWN = 8192
 
 
@@ -41,6 +44,9 @@ class JobSummary(msgspec.Struct):
     created_at: int
     changed_at: int  # The job entered its state then.
     progress: JobProgress | None  # This is what its latest attempt has said.
+    preview: str  # This is the payload on one short line, or '' if the envelope is invalid.
+    turn: int | None  # Jobs on one object run in the order of these.
+    started_at: int | None  # Its latest attempt began then.
 
 
 class JobDetail(JobSummary):
@@ -68,7 +74,7 @@ class JobDetail(JobSummary):
 def show_job(store: ReadOnlyStore, job_id: int) -> JobDetail:
     with look(store) as view:
         job = view.job(job_id)
-        detail = job and _detail(view, job)
+        detail = job and details(view, [job])[0]
     if not detail:
         raise job_not_found(job_id)
     return detail
@@ -82,7 +88,26 @@ def object_key(name: str) -> int:
         raise ConfigurationError(f"The object name {name[:40]!a} is not UTF-8.") from None
 
 
-def summary(job: Job, progress: JobProgress | None, most_objects: int | None = None) -> JobSummary:
+def summaries(view: View, ids: Iterable[int], search: str | None = None) -> list[JobSummary]:
+    """Sum up those of the jobs that exist. Each preview shows the text that was searched for."""
+    found: list[JobSummary] = []
+    for jobs in view.loaded(ids):
+        progress = view.reader.progress({job.id: job.activation for job in jobs})
+        for job in jobs:
+            entry = _summary(job, view.envelope_of(job), progress.get(job.id), search)
+            entry.objects = entry.objects[:_MAX_OBJECTS_LISTED]
+            found.append(entry)
+    return found
+
+
+def details(view: View, jobs: list[Job]) -> list[JobDetail]:
+    progress = view.reader.progress({job.id: job.activation for job in jobs})
+    return [_detail(view, job, progress.get(job.id)) for job in jobs]
+
+
+def _summary(
+    job: Job, envelope: Envelope | None, progress: JobProgress | None, search: str | None = None
+) -> JobSummary:
     names = job.object_names()
     return JobSummary(
         id=job.id,
@@ -91,12 +116,15 @@ def summary(job: Job, progress: JobProgress | None, most_objects: int | None = N
         state=job.state,
         attempt=job.attempt,
         priority=job.priority,
-        objects=names[:most_objects],
+        objects=names,
         object_count=len(names),
         error=job.error,
         created_at=job.created_at,
         changed_at=job.changed_at or job.created_at,
         progress=progress,
+        preview=preview(bytes(envelope.payload), search) if envelope else "",
+        turn=job.turn or None,
+        started_at=job.started_at,
     )
 
 
@@ -108,7 +136,7 @@ def _gives_up_at(job: Job, give_up_after_ms: int | None) -> int | None:
     return job.expires_at
 
 
-def _detail(view: View, job: Job) -> JobDetail:
+def _detail(view: View, job: Job, progress: JobProgress | None) -> JobDetail:
     envelope, standing = view.envelope_of(job), view.reader.standing(job.id)
     assert standing is not None
     job.error = standing.error
@@ -131,7 +159,7 @@ def _detail(view: View, job: Job) -> JobDetail:
     rules = view.catalog.rules(job.type, job.version)
     inherits = job.state == "ready" and job.own_rank is not None
     return JobDetail(
-        **msgspec.structs.asdict(summary(job, progress_in(view.reader, job))),
+        **msgspec.structs.asdict(_summary(job, envelope, progress)),
         result=Raw(standing.result) if standing.result else NULL,
         payload=envelope.payload if envelope else NULL,
         metadata=envelope.metadata if envelope else NULL,

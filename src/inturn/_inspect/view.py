@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
+from inturn._core.budget import FULL, count_fitting
 from inturn._core.catalog import Catalog, tenant_key
 from inturn._core.envelope import Envelope, parse_envelope, type_of_invalid
 from inturn._core.errors import InvalidJob
@@ -94,6 +95,27 @@ class View:
                 job.objects = msgspec.json.encode(rules.objects_of(envelope)).decode()
         return envelope
 
+    def loaded(self, ids: Iterable[int]) -> Iterator[list[Job]]:
+        """Those of the jobs that exist, in order and with their envelopes, a few MiB at a time."""
+        for batch in chunks(ids, _BATCH):
+            found = self.reader.lean_jobs(batch)
+            jobs = [found.pop(job_id) for job_id in batch if job_id in found]
+            while some := jobs[: count_fitting(jobs, FULL)]:
+                del jobs[: len(some)]
+                self.reader.load_objects(some)
+                self.reader.load_envelopes(some)
+                for job in some:
+                    job.created_at += self.control.clock_offset_ms
+                yield some
+
+    def payload_of(self, job: Job) -> bytes | None:
+        """The payload's JSON text, if the envelope is valid."""
+        self.reader.load_envelopes([job])
+        try:
+            return bytes(parse_envelope(job.envelope or b"").payload)
+        except InvalidJob:
+            return None
+
     def filled(self, job: Job) -> Job:
         """The job with its type and objects, even if it has not been admitted."""
         if _lacks_objects(job):
@@ -106,13 +128,14 @@ class View:
         It is None without a tenant, and also if the type's template now gives another name.
         """
         is_settled = job.state not in _ARRIVING
-        if (is_settled and not job.tenant) or not (envelope := self.envelope_of(job)):
-            return None
-        try:
-            name = self.catalog.rules(job.type, job.version).tenant_of(envelope)
-        except InvalidJob:
-            return None
+        name = None if is_settled and not job.tenant else self._tenant_by_template(job)
         return None if is_settled and tenant_key(name) != job.tenant else name
+
+    def tenant_key_of(self, job: Job) -> int:
+        """What the job has as its `tenant`, or would have if it were admitted now."""
+        if job.state not in _ARRIVING and (job.turn or job.tenant):
+            return job.tenant
+        return tenant_key(self._tenant_by_template(job))
 
     def oldest(self, shelf: Shelf, limit: int) -> list[Job]:
         return list(self.jobs(m.id for m in self.reader.oldest([shelf], limit)[shelf]).values())
@@ -139,6 +162,14 @@ class View:
             jobs = self.jobs(waiter.job_id for waiter in waiters)
             yield from (jobs[waiter.job_id] for waiter in waiters if waiter.job_id in jobs)
             after_turn = waiters[-1].turn
+
+    def _tenant_by_template(self, job: Job) -> str | None:
+        if not (envelope := self.envelope_of(job)):
+            return None
+        try:
+            return self.catalog.rules(job.type, job.version).tenant_of(envelope)
+        except InvalidJob:
+            return None
 
     def _walk(self, shelf: Shelf, size: int, after: Mark | None) -> Iterator[Mark]:
         while True:

@@ -1,19 +1,22 @@
 """Retries or cancels many jobs, in batches small enough to hold up no node."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterator
 from typing import Literal
 
 import msgspec
 
 from inturn._core.commands import Command
 from inturn._core.errors import ConfigurationError
-from inturn._core.job import STATES, Job
+from inturn._core.job import STATES
 from inturn._core.limits import MAX_ID
 from inturn._core.transitions import allows
 from inturn._inspect.view import chunks
+from inturn._inspect.words import counted
 from inturn._service.act import Record, command_jobs
-from inturn._service.select import CRITERIA, EVERY_JOB, Selection, selected_jobs
+from inturn._service.select import CRITERIA, EVERY_JOB, Selection
+from inturn._service.spool import Pair, sorted_pairs
+from inturn._service.tally import IN_TROUBLE, in_order
 from inturn._stores.contract import Store
 
 BATCH = 200
@@ -22,8 +25,7 @@ _APPLIES_TO = {
     "retry": tuple(state for state in STATES if allows(state, "retry")),
     "cancel": tuple(state for state in STATES if allows(state, "cancel")),
 }
-# Somebody chose to cancel a job, so it runs again only if its state is asked for.
-_BY_DEFAULT = {"retry": ("retrying", "held", "failed"), "cancel": _APPLIES_TO["cancel"]}
+_BY_DEFAULT = {"retry": IN_TROUBLE, "cancel": _APPLIES_TO["cancel"]}
 
 
 class BulkResult(msgspec.Struct):
@@ -41,8 +43,39 @@ def change_many(
     *,
     dry_run: bool = False,
     progress: Callable[[int, int], object] = lambda done, total: None,
+    before: int = MAX_ID,
+    spared: Collection[int] = (),
 ) -> BulkResult:
-    """Act on the jobs that match now, each once, even if it fails again while this runs."""
+    """Act on the jobs below an id that match now, each once, even if it fails again meanwhile."""
+    states, counts = states_for(verb, selection), Counter[str]()
+
+    def keys() -> Iterator[Pair]:
+        for job in selection.scan(store, states, before):
+            if job.id not in spared:
+                counts[job.state] += 1
+                # Retried jobs rejoin their lines by id. Cancelling goes from the back of each
+                # line: from the front, it would hand the lock to a job of the next batch.
+                yield (0, job.id) if verb == "retry" else (-(job.turn or MAX_ID), -job.id)
+
+    with sorted_pairs(keys()) as ordered:
+        result = BulkResult(counts.total(), 0, in_order(counts), dry_run)
+        if dry_run:
+            return result
+        command = Command(verb, only_if=lambda job: job.state in states)
+        record = Record(
+            actor, verb, f"{counted(result.matched, 'job')} with {selection.describe()}"
+        )
+        done = 0
+        for batch in chunks((abs(job_id) for _, job_id in ordered), BATCH):
+            # The record commits with the first change, so that a run that is cut short has one too.
+            results = command_jobs(store, batch, command, None if result.changed else record)
+            result.changed += sum(applied for applied, _ in results.values())
+            progress(done := done + len(batch), result.matched)
+    return result
+
+
+def states_for(verb: Verb, selection: Selection) -> Collection[str]:
+    """The states of the jobs to act on. It refuses a selection that the verb cannot take."""
     if selection == EVERY_JOB:
         *others, last = (field.name for field in CRITERIA)
         raise ConfigurationError(f"Say which jobs to {verb}: by {', '.join(others)} or {last}.")
@@ -51,29 +84,4 @@ def change_many(
         raise ConfigurationError(
             f"Cannot {verb} {state} jobs, only those that are: {', '.join(_APPLIES_TO[verb])}."
         )
-    states = (state,) if state else _BY_DEFAULT[verb]
-    ids, counts = _in_order(verb, selected_jobs(store, selection, states))
-    result = BulkResult(len(ids), 0, {s: counts[s] for s in STATES if counts[s]}, dry_run)
-    if dry_run or not ids:
-        return result
-    command = Command(verb, only_if=lambda job: job.state in states)
-    record = Record(actor, verb, f"{len(ids)} jobs with {selection.describe()}")
-    done = 0
-    for batch in chunks(ids, BATCH):
-        # The record commits with the first change, so that a run that is cut short has one too.
-        results = command_jobs(store, batch, command, None if result.changed else record)
-        result.changed += sum(applied for applied, _ in results.values())
-        progress(done := done + len(batch), len(ids))
-    return result
-
-
-def _in_order(verb: Verb, jobs: Iterable[Job]) -> tuple[list[int], Counter[str]]:
-    """Return the ids in the order in which to act on them, and the number of jobs in each state."""
-    found: list[tuple[int, int]] = []
-    counts: Counter[str] = Counter()
-    for job in jobs:
-        # Retried jobs rejoin their lines by id. Cancelling goes from the back of each line:
-        # from the front, it would hand the lock to a job of the next batch, and start it.
-        found.append((0 if verb == "retry" else job.turn or MAX_ID, job.id))
-        counts[job.state] += 1
-    return [job_id for _, job_id in sorted(found, reverse=verb == "cancel")], counts
+    return (state,) if state else _BY_DEFAULT[verb]

@@ -3,6 +3,7 @@
 Every method may raise a `DatabaseError`. Times are epoch milliseconds on the database's clock.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Literal, Protocol
@@ -36,6 +37,7 @@ from inturn._core.round.facts import (
 from inturn._core.slots import Wanted
 from inturn._stores.records import (
     Action,
+    Candidate,
     JobHistory,
     Mark,
     NodeRecord,
@@ -46,6 +48,7 @@ from inturn._stores.records import (
     Risk,
     Share,
     Shelf,
+    Sieve,
     Standing,
     StoredSchedule,
     Waiter,
@@ -209,6 +212,17 @@ class Reader(Protocol):
 
     def last_ids(self, before: int, limit: int) -> list[int]:
         """The highest job ids below `before`, the highest first."""
+
+    def id_range(self) -> tuple[int, int]:
+        """The lowest job id and the highest. Both are 0 without a job."""
+
+    def sift(
+        self, sieve: Sieve, ids: Sequence[int], limit: int, *, only_doubtful: bool
+    ) -> list[Candidate]:
+        """The last of these jobs that may pass the sieve. This may read every one of them."""
+
+    def count_sifted(self, sieve: Sieve, ids: Sequence[int]) -> tuple[Counter[str], int]:
+        """Count those that surely pass by their states, and then those that are doubtful."""
 
     def types_in(self, state: str) -> Iterator[str]:
         """The types that have a job in the state. The first is always '', even without a job."""

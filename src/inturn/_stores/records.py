@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from inturn._core.catalog import TypeVersion
+from inturn._core.job import Job
 from inturn._core.limits import RELEASE
 from inturn._core.schedule import Schedule
 
@@ -111,6 +112,40 @@ class Mark(NamedTuple):
 
     changed_at: int
     id: int
+
+
+class Band(NamedTuple):
+    """The jobs whose values in a column are from one number to another."""
+
+    column: Literal["turn", "changed_at"]
+    lowest: int
+    highest: int
+
+
+class Sieve(msgspec.Struct, frozen=True, kw_only=True):
+    """A selection as a scan applies it. A store heeds all but `group` and `error_kind`."""
+
+    states: frozenset[str]
+    type: str | None = None
+    object: str | None = None
+    group: str | None = None
+    tenant: str | None = None
+    error: str | None = None
+    error_kind: str | None = None
+    search: str | None = None
+    since: int | None = None
+    until: int | None = None
+    clock_offset_ms: int = 0  # A job's `created_at` is stored without this.
+    with_errors: bool = False  # Only the jobs that have an error pass, and it is read.
+    band: Band | None = None
+
+
+class Candidate(NamedTuple):
+    """A job that a sieve has let through, with its id, state, turn and time of its last change."""
+
+    job: Job
+    # Only its envelope can tell whether it is selected. It then has what is needed to find out.
+    doubtful: bool
 
 
 class Share(NamedTuple):

@@ -12,33 +12,21 @@ from msgspec import Meta
 from inturn._core.errors import JobNotFound
 from inturn._core.limits import MAX_ID
 from inturn._inspect import actions, jobs, schedules, status, why
+from inturn._server.http import selections
 from inturn._server.http.bodies import decode
 from inturn._server.http.endpoints import MAX_WAIT_MS, Call, Endpoint, Nothing, on_thread
 from inturn._server.http.groups import group_endpoint
 from inturn._server.http.problems import BadRequest
-from inturn._service import act, select
+from inturn._service import act
 from inturn._service.wait import OutcomeWait
 from inturn._stores.contract import Store
 from inturn._stores.records import Action
 
-_Limit = Annotated[int, Meta(ge=1, le=select.MAX_PAGE)]
 _Id = Annotated[int, Meta(ge=1, le=MAX_ID)]
 
 
 class _ShowQuery(msgspec.Struct, forbid_unknown_fields=True):
     wait_ms: Annotated[int, Meta(ge=0, le=MAX_WAIT_MS)] = 0
-
-
-# This is no subclass of `Selection`, as msgspec would reword the errors of that class's checks.
-_JobsQuery = msgspec.defstruct(
-    "JobsQuery",
-    [
-        *((field.name, field.type, field.default) for field in select.CRITERIA),
-        ("limit", _Limit, select.DEFAULT_PAGE),
-        ("after", str | None, None),
-    ],
-    forbid_unknown_fields=True,
-)
 
 
 class _WhyQuery(msgspec.Struct, forbid_unknown_fields=True):
@@ -47,7 +35,7 @@ class _WhyQuery(msgspec.Struct, forbid_unknown_fields=True):
 
 class _ActionsQuery(msgspec.Struct, forbid_unknown_fields=True):
     job_id: _Id | None = None
-    limit: _Limit = 50
+    limit: selections.Limit = 50
     before: _Id = MAX_ID
 
 
@@ -109,14 +97,7 @@ class QueueRoutes:
                 jobs.JobDetail,
                 query=_ShowQuery,
             ),
-            read(
-                "list_jobs",
-                "/v1/jobs",
-                "A page of jobs. Pass its `next` as `after` for the following one.",
-                self._list,
-                select.JobPage,
-                _JobsQuery,
-            ),
+            *selections.read_endpoints(store),
             group_endpoint(store, lambda: self._closed),
             read(
                 "why_job",
@@ -187,6 +168,7 @@ class QueueRoutes:
                 partial(self._change_job, act.cancel_job),
                 JobState,
             ),
+            *selections.operate_endpoints(self._store),
             operate(
                 "pause",
                 "/v1/pause",
@@ -219,11 +201,6 @@ class QueueRoutes:
             with call.on_disconnect(left.set), suppress(JobNotFound):
                 await wait.arun()
         return await asyncio.to_thread(jobs.show_job, self._store, job_id)
-
-    def _list(self, call: Call) -> select.JobPage:
-        criteria = msgspec.structs.asdict(call.query)
-        limit, after = criteria.pop("limit"), criteria.pop("after")
-        return select.list_jobs(self._store, select.Selection(**criteria), limit=limit, after=after)
 
     def _change_job(self, change: Callable[[Store, str, int], str], call: Call) -> JobState:
         job_id = job_id_of(call)

@@ -1,5 +1,6 @@
 """Reads that take no lock. Each walk follows an index, so its cost does not grow with the queue."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -22,8 +23,10 @@ from inturn._stores.common.keyed_schedules import read_page
 from inturn._stores.common.links import SqlLinks
 from inturn._stores.common.progress import read_progress
 from inturn._stores.common.ready import ReadyJobs
+from inturn._stores.common.sieve import SieveSql, SqlSieve
 from inturn._stores.records import (
     Action,
+    Candidate,
     JobHistory,
     Mark,
     NodeInfo,
@@ -31,6 +34,7 @@ from inturn._stores.records import (
     Period,
     Share,
     Shelf,
+    Sieve,
     Standing,
     StoredSchedule,
     Waiter,
@@ -72,6 +76,7 @@ _READ_ATTEMPTS = """
     FROM inturn_attempts WHERE job_id = ? ORDER BY activation DESC LIMIT ?
 """
 _READ_LAST_IDS = "SELECT id FROM inturn_jobs WHERE id < ? ORDER BY id DESC LIMIT ?"
+_READ_ID_RANGE = "SELECT (SELECT min(id) FROM inturn_jobs), (SELECT max(id) FROM inturn_jobs)"
 _COUNT_PERIODS = """
     SELECT count(*), min(t), max(t) FROM (
         SELECT {time} AS t FROM {rows} AND {time} >= ? AND {time} < ?
@@ -142,6 +147,7 @@ class ReaderSql:
     begin_snapshot: tuple[str, ...]
     shelves: Callable[[str], ShelfSql]  # This is given a state.
     ready_jobs: Callable[[Session], ReadyJobs]
+    sieve: SieveSql
     divided_by: str  # This is the operator for the division of whole numbers.
     read_locks: str  # digests -> digest, job_id, waiting
     find_due: str  # now -> a row if a scheduled job is due
@@ -245,6 +251,19 @@ class SqlReader:
 
     def last_ids(self, before: int, limit: int) -> list[int]:
         return [job_id for (job_id,) in self._session.rows(_READ_LAST_IDS, before, limit)]
+
+    def id_range(self) -> tuple[int, int]:
+        [(first, last)] = self._session.rows(_READ_ID_RANGE)
+        return first or 0, last or 0
+
+    def sift(
+        self, sieve: Sieve, ids: Sequence[int], limit: int, *, only_doubtful: bool
+    ) -> list[Candidate]:
+        sql = SqlSieve(self._session, self._own.sieve, sieve)
+        return sql.read(ids, limit, only_doubtful=only_doubtful)
+
+    def count_sifted(self, sieve: Sieve, ids: Sequence[int]) -> tuple[Counter[str], int]:
+        return SqlSieve(self._session, self._own.sieve, sieve).count(ids)
 
     def types_in(self, state: str) -> Iterator[str]:
         job_type = ""

@@ -1,6 +1,7 @@
 """MySQL's part of the reads that take no lock."""
 
 from inturn._stores.common.reader import ReaderSql, indexed_shelves
+from inturn._stores.common.sieve import SieveSql
 from inturn._stores.mysql.ready import MysqlReadyJobs
 
 _BY_STATE = "inturn_jobs FORCE INDEX (inturn_jobs_by_state)"
@@ -12,6 +13,16 @@ READER_SQL = ReaderSql(
     ),
     shelves=indexed_shelves(_BY_STATE),
     ready_jobs=MysqlReadyJobs,
+    sieve=SieveSql(
+        in_range="inturn_jobs j FORCE INDEX (PRIMARY) WHERE j.id >= ? AND j.id < ?",
+        in_batch="""
+            JSON_TABLE(?, '$[*]' COLUMNS (k BIGINT PATH '$')) b
+            STRAIGHT_JOIN inturn_jobs j FORCE INDEX (PRIMARY) WHERE j.id = b.k
+        """,
+        envelope="CAST(j.envelope AS BINARY)",
+        has="instr(CAST({} AS BINARY), CAST(? AS BINARY)) > 0",
+        matches="j.envelope REGEXP ?",
+    ),
     divided_by="DIV",
     read_locks="""
         SELECT l.digest, l.job_id, l.waiting

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from inturn._stores.common.reader import ReaderSql, ShelfSql
+from inturn._stores.common.sieve import SieveSql
 from inturn._stores.postgresql.ready import PostgresqlReadyJobs
 from inturn._stores.postgresql.sql import IS_NEW, RUN_JOB
 
@@ -51,6 +52,13 @@ READER_SQL = ReaderSql(
     begin_snapshot=("BEGIN", "COMMIT", "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"),
     shelves=lambda state: _SHELVES.get(state, _SHELVED),
     ready_jobs=PostgresqlReadyJobs,
+    sieve=SieveSql(
+        in_range="inturn_jobs j WHERE j.id >= ? AND j.id < ?",
+        in_batch="inturn_jobs j WHERE j.id = ANY (?::bigint[])",
+        envelope="textsend(j.envelope)",
+        has='strpos({} COLLATE "C", ?) > 0',
+        matches='j.envelope COLLATE "C" ~ ?',
+    ),
     divided_by="/",
     read_locks="SELECT digest, job_id, waiting FROM inturn_locks WHERE digest = ANY (?::bigint[])",
     find_due="""

@@ -1,5 +1,6 @@
 """Sessions on an SQLite file."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -38,6 +39,7 @@ class SqliteSession(Session):
             )
         except sqlite3.Error as error:
             raise self._translate(error) from None
+        self.connection.create_function("inturn_matches", 2, _matches, deterministic=True)
         try:
             self.execute("PRAGMA journal_mode = WAL")
             self.execute("PRAGMA synchronous = FULL")
@@ -104,6 +106,11 @@ class SqliteSession(Session):
         if str(error).startswith("no such table: inturn_"):
             return SchemaError(f"{where} has no inturn tables. Run `inturn migrate`.")
         return DatabaseError(f"Cannot use {where}: {error}.")
+
+
+def _matches(text: bytes, pattern: bytes) -> bool:
+    """SQLite has no regular expressions of its own."""
+    return re.search(pattern, text) is not None
 
 
 def _code(error: sqlite3.Error) -> int:
