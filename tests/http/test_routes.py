@@ -77,6 +77,13 @@ def test_every_route_answers_as_the_document_says(server, db, job_type):
     assert call("POST /v1/resume", {"type": job_type}) == {"changed": True}
     [job] = call("POST /v1/activations", {"type": job_type})
     call("POST /v1/activations/{key}/fail", {"error": "no"}, key=job["key"])
+    [error] = call("GET /v1/errors", query={"type": job_type, "within_ms": 500})["errors"]
+    assert call("GET /v1/count", query={"object": name, "since": "1h"})["count"] == 2
+    history = call("GET /v1/history", query={"object": name})["jobs"]
+    assert [j["id"] for j in history] == [second, first]
+    chosen = {"type": job_type, "error_kind": error["kind"], "since": 0, "dry_run": True}
+    assert call("POST /v1/retry", chosen)["states"] == {"retrying": 1}
+    assert call("POST /v1/cancel", {}, status=400)["code"] == "bad_request"
     assert call("POST /v1/jobs/{id}/retry", id=first) == {"id": first, "state": "ready"}
     assert call("POST /v1/jobs/{id}/cancel", id=second) == {"id": second, "state": "cancelled"}
     assert call("POST /v1/jobs/{id}/cancel", id=second, status=409)["code"] == "conflict"
