@@ -42,8 +42,10 @@ IN_NO_LEG = (
     "release/test_docs",
     "release/test_package",
     "release/test_site",
+    "zeebe/test_go_client",
     "zeebe/test_js_sdk",
     "zeebe/test_mixed_workers",
+    "zeebe/test_rest_clients",
 )
 NOT_IN_LOWEST = (
     "faults/test_process_limits",

@@ -23,6 +23,7 @@ from inturn._inspect.doctor import Diagnosis
 from inturn._node.node import Node
 from inturn._server.access import Access
 from inturn._server.http.app import node_app
+from inturn._server.http.rest.routes import RestRoutes
 from inturn._server.zeebe.messages import METHODS
 from inturn._stores import open_store
 
@@ -115,6 +116,8 @@ def surface() -> list[str]:
     facts |= {f"envelope {name}" for name in Envelope.__struct_fields__}
     facts |= {f"state {state}" for state in STATES}
     facts |= {f"zeebe {name}" for name in METHODS}
+    camunda = RestRoutes(Node(open_store("sqlite:///never-opened.db")), Access())
+    facts |= {f"route {endpoint.route}" for endpoint in camunda.endpoints()}
     return sorted(facts)
 
 

@@ -165,16 +165,17 @@ def test_the_tutorial(tmp_path):
     assert shell(f'python -c "{balances}"', tmp_path) == "{'ann': 1, 'bo': 349, 'cy': 150}\n"
 
 
-def test_the_zeebe_worker(tmp_path, processes):
+@pytest.mark.parametrize(("nth", "flag", "port"), [(0, "--grpc", 26500), (1, "--http", 8080)])
+def test_the_zeebe_and_camunda_workers(tmp_path, processes, nth, flag, port):
     database = f"sqlite:///{tmp_path}/inturn.db"
-    [declare] = re.findall(r"^inturn declare .*", blocks(ZEEBE, "sh")[0], re.MULTILINE)
+    [declare] = re.findall(r"^inturn declare .*", blocks(ZEEBE, "sh")[nth], re.MULTILINE)
     shell(f"{declare} --database {database}", tmp_path)
-    server = processes.python("-m", "inturn", "serve", "--grpc=127.0.0.1:0", "--database", database)
-    address = server.wait_for(lambda: re.search(r"gateway on (127\.0\.0\.1:\d+)\n", server.log), 60)
-    sample = blocks(ZEEBE, "python")[0].replace("127.0.0.1:26500", address[1])
+    server = processes.python("-m", "inturn", "serve", flag, "127.0.0.1:0", "--database", database)
+    address = server.wait_for(lambda: re.search(r"Serving .*(127\.0\.0\.1:\d+)\n", server.log), 60)
+    sample = blocks(ZEEBE, "python")[nth].replace(f"127.0.0.1:{port}", address[1])
     assert address[1] in sample
     (tmp_path / "sample.py").write_text(sample)
-    shell("python sample.py", tmp_path)
+    assert "'moved': 500" in shell("python sample.py", tmp_path)
     assert query(database, "SELECT state FROM inturn_jobs") == [("completed",)]
 
 

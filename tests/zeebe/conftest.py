@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from inturn._server.access import TlsFiles
+from tests.support.processes import Processes
+from tests.zeebe.rest import RestServer
 from tests.zeebe.served import Served
 
 HERE = Path(__file__).parent
@@ -59,6 +61,21 @@ def client(served):
     return served.client()
 
 
+@pytest.fixture(scope="session")
+def rest_server(tmp_path_factory):
+    with Processes() as processes:
+        with closing(RestServer(processes, tmp_path_factory.mktemp("rest"))) as server:
+            yield server
+        assert "Traceback" not in server.process.log
+
+
+@pytest.fixture
+def rest(rest_server):
+    """A server that the tests of the REST API share. Each has a declared `job_type` of its own."""
+    rest_server.declare_another_type()
+    return rest_server
+
+
 @pytest.fixture
 def tls(tmp_path):
     tls = TlsFiles(tmp_path / "cert.pem", tmp_path / "key.pem")
@@ -70,7 +87,7 @@ def tls(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def js_sdk():
+def npm_clients():
     """Installs what package.json pins. The lock on it keeps parallel test processes apart."""
     manifest, receipt = HERE / "package.json", HERE / "node_modules" / ".installed"
     with manifest.open() as file:

@@ -41,7 +41,11 @@ def test_a_job_as_a_worker_sees_it(rig, client):
         "objects": '["account:ann"]',
         "token": "0000000000000000001-0000000001",
         "attempt": "1",
+        "max_attempts": "3",
         "metadata": '{"a":1}',
+        "time": "null",
+        "group": "",
+        "depends_on": "[]",
     }
 
 
@@ -100,6 +104,16 @@ def test_calls_end_with_ok_before_their_deadline(client):
     assert [list(call) for call in calls] == [[], []]
 
 
+def test_a_java_clients_stream_ends_with_an_error_so_that_it_is_opened_again(served):
+    agent = ("grpc.primary_user_agent", "zeebe-client-java/8.5.0 grpc-java-netty/1.62.2")
+    with grpc.insecure_channel(served.address, [*CHANNEL_OPTIONS, agent]) as channel:
+        client = Client(channel)
+        poll, stream = client.start_poll("task", deadline_s=4), client.stream("task", deadline_s=4)
+        assert list(poll) == []
+        assert stream.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+        assert "Open it again" in stream.details()
+
+
 def test_a_response_stays_under_four_mebibytes(rig, client):
     # Escaping doubles the metadata, so its stored size does not tell what fits.
     ids = backlog(rig, 3, metadata="\\" * 500_000)
@@ -114,7 +128,9 @@ def test_objects_that_cannot_fit_are_left_out_of_the_headers(rig, client):
     rig.enqueue("wide", payload={"names": names})
     [job] = client.poll("wide")
     assert json.loads(job.variables) == {"names": names}
-    assert set(json.loads(job.customHeaders)) == {"version", "token", "attempt", "metadata"}
+    assert set(json.loads(job.customHeaders)) == {
+        *("version", "token", "attempt", "max_attempts", "metadata", "time", "group", "depends_on")
+    }
 
 
 def test_a_dropped_stream_keeps_what_it_was_sent(rig, served, client):

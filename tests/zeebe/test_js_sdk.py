@@ -13,7 +13,7 @@ TOKEN = "0123456789abcdef"
 
 
 @pytest.mark.timeout(360)  # it may have to install the SDK
-@pytest.mark.usefixtures("js_sdk")
+@pytest.mark.usefixtures("npm_clients")
 @pytest.mark.parametrize(("job_type", "secure"), [("polled", False), ("streamed", True)])
 def test_the_sdk_works_and_produces_jobs(rig, serve, processes, tls, tmp_path, job_type, secure):
     rig.declare("polled")

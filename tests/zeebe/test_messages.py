@@ -9,7 +9,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorSet
 from pyzeebe.proto import gateway_pb2
 
-from inturn._server.zeebe.jobs import JobKey, job_key
+from inturn._server.camunda.jobs import JobKey, job_key
 from inturn._server.zeebe.messages import METHODS, SERVICE
 from tests.support.processes import ROOT
 

@@ -1,8 +1,10 @@
 """Reports, with Zeebe's status codes."""
 
+import json
+
 import pytest
 
-from inturn._server.zeebe.jobs import ACTIVATIONS_PER_KEY, job_key
+from inturn._server.camunda.jobs import ACTIVATIONS_PER_KEY, job_key
 from tests.support import operations
 from tests.zeebe.served import wait_for_state
 
@@ -58,6 +60,35 @@ def test_the_worker_chooses_retries_and_back_off(rig, client):
     assert (rig.job(job_id).state, rig.job(job_id).error) == ("failed", "no\\x00luck")
     for method in ("CompleteJob", "FailJob", "ThrowError"):
         assert client.refusal(method, jobKey=job.key)[0] == "FAILED_PRECONDITION"
+
+
+def test_a_back_off_with_unchanged_retries_uses_no_attempt(rig, client):
+    rig.declare("task", max_attempts=1)
+    first, second = rig.enqueue("task", "api"), rig.enqueue("task", "api")
+    for _ in range(2):
+        [job] = client.poll("task")
+        wait_for_state(rig, "waiting", second)
+        assert (job.processInstanceKey, job.retries, rig.job(first).attempt) == (first, 1, 1)
+        client.call("FailJob", jobKey=job.key, retries=1, retryBackOff=60_000, errorMessage="429")
+        assert rig.states(first, second) == ["retrying", "waiting"]
+        assert (rig.job(first).attempt, rig.job(first).error) == (0, "429")
+        rig.advance(60)
+    assert rig.rows("SELECT count(*) FROM inturn_attempts") == [(0,)]
+
+    [job] = client.poll("task")
+    operations.cancel(rig.store, first)
+    client.call("FailJob", jobKey=job.key, retries=1, retryBackOff=60_000)
+    assert rig.states(first) == ["cancelled"]
+
+
+def test_unlimited_attempts_stay_unlimited_as_a_worker_counts_down(rig, client):
+    rig.declare("task", max_attempts="unlimited")
+    rig.enqueue("task")
+    for attempt in ("1", "2", "3"):
+        [job] = client.poll("task")
+        headers = json.loads(job.customHeaders)
+        assert (headers["attempt"], headers["max_attempts"]) == (attempt, "unlimited")
+        client.call("FailJob", jobKey=job.key, retries=job.retries - 1)
 
 
 def test_a_thrown_error_is_final(rig, client):

@@ -1,5 +1,6 @@
-"""Who may do what, on every transport: named bearer tokens with scopes, and TLS."""
+"""Who may do what, on every transport: named tokens with scopes, and TLS."""
 
+import base64
 import hashlib
 import hmac
 import ipaddress
@@ -88,13 +89,11 @@ class Access:
         """The name of the header's token, if it has the scope."""
         if not self._tokens:
             return ANONYMOUS
-        scheme, _, secret = (authorization_header or "").strip().partition(" ")
-        if scheme.lower() != "bearer":
-            raise Unauthenticated("This server needs a token. Send `Authorization: Bearer TOKEN`.")
+        secret, kind = _credentials(authorization_header or "")
         digest = _digest(secret.strip())
         matches = [token for token in self._tokens if token.matches(digest)]
         if not matches:
-            raise Unauthenticated("This server does not know the bearer token.")
+            raise Unauthenticated(f"This server does not know the {kind}.")
         if scope not in matches[0].scopes:
             raise Forbidden(f"The token {matches[0].name!r} lacks the scope {scope!r}.")
         return matches[0].name
@@ -128,6 +127,23 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host.lower().rstrip(".") == "localhost"
+
+
+def _credentials(header: str) -> tuple[str, str]:
+    """The secret in an Authorization header, and what to call it."""
+    scheme, _, text = header.strip().partition(" ")
+    if scheme.lower() == "bearer":
+        return text, "bearer token"
+    if scheme.lower() != "basic":
+        raise Unauthenticated(
+            "This server needs a token. Send `Authorization: Bearer TOKEN`, "
+            "or the token as the password of HTTP Basic."
+        )
+    try:  # Some of Camunda's clients can send no fixed bearer token. The user's name plays no part.
+        _, password = base64.b64decode(text.strip(), validate=True).split(b":", 1)
+    except ValueError:
+        raise Unauthenticated("HTTP Basic needs NAME:TOKEN, encoded in base64.") from None
+    return password.decode(errors="replace"), "token that was sent as the password"
 
 
 def _parse_entry(entry: str, place: str) -> Token:

@@ -91,11 +91,10 @@ class ActivationRoutes:
     def _new_stream(self, call: Call, request: StreamRequest, *, once: bool) -> RemoteStream:
         if self._closed:
             raise ShuttingDown("This server is shutting down. Connect again.")
-        client = call.request.client
         return RemoteStream(
             self._node,
             request.demands(),
-            worker=request.worker or f"{call.who}@{client.host if client else 'http'}",
+            worker=request.worker or call.client_name,
             capacity=request.capacity,
             timeout_ms=request.timeout_ms,
             once=once,

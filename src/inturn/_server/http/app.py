@@ -31,6 +31,7 @@ from inturn._server.http.bodies import Parsing
 from inturn._server.http.endpoints import HEADERS, JSON, Authorize, Call, Endpoint, routes_of
 from inturn._server.http.guard import BrowserGuard
 from inturn._server.http.queue import QueueRoutes
+from inturn._server.http.rest.routes import RestRoutes
 from inturn._stores.contract import Store
 
 
@@ -40,11 +41,12 @@ def node_app(
     """The whole API with the dashboard, and a function that ends the requests which would wait."""
     activations, queue = ActivationRoutes(node), QueueRoutes(node.store)
     authorize, parsing = bearer(access), Parsing()
-    data = DashboardData(node.store, authorize)
+    data, camunda = DashboardData(node.store, authorize), RestRoutes(node, access)
 
     def end_waits() -> None:
         activations.close()
         queue.close()
+        camunda.close()
 
     endpoints = [
         *reports.endpoints(node, parsing),
@@ -60,7 +62,8 @@ def node_app(
         *routes_of([*monitoring.endpoints(node), *data.endpoints()], authorize),
         *files.routes(),
     ]
-    return build_app(endpoints, authorize, None if access.required else hosts, pages), end_waits
+    names = None if access.required else hosts
+    return build_app(endpoints, authorize, names, pages, camunda.endpoints()), end_waits
 
 
 def dashboard_app(store: Store, authorize: Authorize) -> Starlette:
@@ -80,8 +83,12 @@ def build_app(
     authorize: Authorize,
     hosts: Collection[str] | None,
     pages: Sequence[BaseRoute] = (),
+    foreign: Sequence[Endpoint] = (),
 ) -> Starlette:
-    """An application that may be mounted under any prefix. `pages` stay out of the document."""
+    """An application that may be mounted under any prefix.
+
+    `pages` stay out of the document, and so do the `foreign` endpoints, which Camunda describes.
+    """
 
     @lru_cache(maxsize=8)  # Anybody may ask for the document, and making it takes a while.
     def document(prefix: str) -> bytes:
@@ -95,7 +102,7 @@ def build_app(
         Endpoint("openapi", "GET /v1/openapi.json", None, "This document.", describe, dict),
     ]
     return Starlette(
-        routes=[*routes_of(described, authorize), *pages],
+        routes=[*routes_of([*described, *foreign], authorize), *pages],
         middleware=[Middleware(BrowserGuard, hosts=hosts)],
         exception_handlers=dict.fromkeys(
             (Error, HTTPException, ClientDisconnect, Exception), problems.handle

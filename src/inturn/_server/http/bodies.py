@@ -2,6 +2,7 @@
 
 import asyncio
 import codecs
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -24,6 +25,8 @@ MAX_BATCH = 10_000
 _ON_LOOP_BYTES = 16 * limits.KIB  # Parsing this much takes less time than a trip to a thread.
 _ALONE_BYTES = 128 * limits.KIB
 
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_PAIR_OR_HALF = re.compile(rb"\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 
 
@@ -85,13 +88,26 @@ def decode(text: bytes, decoder: msgspec.json.Decoder[T], what: str = "body") ->
     try:
         return decoder.decode(text or b"{}")
     except msgspec.ValidationError as error:
-        fields = getattr(decoder.type, "__struct_fields__", None)
+        fields = getattr(decoder.type, "__struct_encode_fields__", None)
         hint = f" Its fields are: {', '.join(fields) or 'none'}." if fields is not None else ""
         raise BadRequest(f"The {what} has the wrong shape: {error}.{hint}") from None
     except msgspec.DecodeError as error:
         raise BadRequest(explain_bad_json(what, text, error)) from None
     except RecursionError:
         raise BadRequest(str(too_deep(what))) from None
+
+
+def mend_surrogates(text: bytes) -> bytes:
+    """Turn half a surrogate pair, which cutting a JavaScript or Java string leaves, into U+FFFD."""
+    if not _SURROGATE.search(text):
+        return text
+    # The text is changed in place, as `re.sub` would keep an object for every match. The search
+    # is in a copy with its escaped backslashes blanked, since a `u` after one starts no escape.
+    mended = bytearray(text)
+    for match in _PAIR_OR_HALF.finditer(text.replace(b"\\\\", b"  ")):
+        if match[1]:
+            mended[match.start() : match.end()] = rb"\ufffd"
+    return bytes(mended)
 
 
 def split_array(text: bytes, what: str) -> list[bytes]:

@@ -10,6 +10,7 @@ import math
 import time
 from contextlib import suppress
 from typing import Any, Protocol
+from urllib.parse import unquote
 
 import httptools
 from uvicorn.protocols.http.flow_control import FlowControl
@@ -73,7 +74,7 @@ class HttpConnection(HttpToolsProtocol, asyncio.BufferedProtocol):
 
     def __init__(self, owner: Owner, **options: Any) -> None:
         super().__init__(**options)
-        self._owner = owner
+        self._owner, self.url = owner, b""
         self._reading = _Reading.NOTHING
         self._answering: RequestResponseCycle | None = None
         self._unparsed = b""  # This follows a pipelined request that has not yet started.
@@ -111,11 +112,12 @@ class HttpConnection(HttpToolsProtocol, asyncio.BufferedProtocol):
             return
         answered = self._reading is _Reading.BODY and self.cycle.response_started
         busy = self._whole_request() is not None
+        path = unquote(self.url.partition(b"?")[0].decode("latin-1"))
         self._stop_parsing()
         if answered or busy or self.transport.is_closing():
             self._close()
             return
-        response = problem_of(error)
+        response = problem_of(error, path)
         fields = [*response.raw_headers, (b"connection", b"close")]
         head = STATUS_LINE[response.status_code] + b"".join(b"%s: %s\r\n" % f for f in fields)
         self.transport.write(head + b"\r\n" + response.body)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,6 +37,14 @@ class Call:
     who: str
     query: Any
     body: bytes
+    # A handler calls this before a long wait, so that its body no longer counts against others.
+    release_body: Callable[[], None] = lambda: None
+
+    @property
+    def client_name(self) -> str:
+        """What to call a worker that gives no name."""
+        client = self.request.client
+        return f"{self.who}@{client.host if client else 'http'}"
 
     @contextmanager
     def on_disconnect(self, callback: Callable[[], None]) -> Iterator[None]:
@@ -68,6 +76,7 @@ class Endpoint:
     max_bytes: int = SMALL_BYTES
     media_type: str = JSON
     answer_headers: Mapping[str, str] = field(default_factory=dict)  # Each maps to its meaning.
+    other_scopes: tuple[access.Scope, ...] = ()  # Each of these admits a request too.
 
     @property
     def method(self) -> str:
@@ -110,16 +119,23 @@ class _Resource:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         endpoint = self._by_method["GET" if request.method == "HEAD" else request.method]
-        who = await who_asks(self._authorize, request, endpoint.scope)
+        who = await self._who_asks(request, endpoint)
         query = _read_query(request, endpoint.query)
         answer = await self._handle(endpoint, Call(request, who, query, b""))
         if not isinstance(answer, Response):
             answer = Response(msgspec.json.encode(answer), endpoint.status, HEADERS, JSON)
         await answer(scope, receive, send)
 
+    async def _who_asks(self, request: Request, endpoint: Endpoint) -> str:
+        for scope in endpoint.other_scopes:
+            with suppress(access.Forbidden):
+                return await who_asks(self._authorize, request, scope)
+        return await who_asks(self._authorize, request, endpoint.scope)
+
     async def _handle(self, endpoint: Endpoint, call: Call) -> object:
         if endpoint.body is not None:
-            with self._memory.share() as share:
+            with ExitStack() as held:
+                share, call.release_body = held.enter_context(self._memory.share()), held.close
                 call.body = await read_body(call.request, endpoint.max_bytes, self._memory, share)
                 # A route with small bodies may wait for minutes, so it holds no share meanwhile.
                 if endpoint.max_bytes > SMALL_BYTES:

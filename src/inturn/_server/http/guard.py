@@ -31,7 +31,7 @@ class BrowserGuard:
                 self._check_host(headers.get("host", "localhost"))
                 _check_origin(scope["method"], headers)
             except Forbidden as error:
-                app = problem_of(error)
+                app = problem_of(error, scope["path"])
         await app(scope, receive, send)
 
     def _check_host(self, host: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from urllib.parse import quote
 
 import msgspec
 from starlette.exceptions import HTTPException
@@ -11,8 +12,11 @@ from starlette.responses import Response
 from inturn._core import errors
 from inturn._core.limits import MAX_ERROR_CHARS, storable
 from inturn._server.access import Forbidden, Unauthenticated
+from inturn._server.camunda import refusals
 
 MEDIA_TYPE = "application/problem+json"
+_CAMUNDA_PREFIX = "/v2/"
+_MAX_INSTANCE_CHARS = 500
 
 
 class BadRequest(errors.Error):
@@ -47,6 +51,7 @@ class Problem(msgspec.Struct):
     status: int
     code: str
     detail: str
+    instance: str  # This is the path of the request, as far as it has arrived.
 
 
 # An error that has no row takes that of its nearest base class.
@@ -54,6 +59,7 @@ STATUSES: dict[type[Exception], tuple[int, str]] = {
     BadRequest: (400, "bad_request"),
     ClientDisconnect: (400, "bad_request"),
     errors.ConfigurationError: (400, "bad_request"),
+    refusals.NoSuchProcess: (400, "bad_request"),
     errors.InvalidJob: (400, "invalid_job"),
     Unauthenticated: (401, "unauthenticated"),
     Forbidden: (403, "forbidden"),
@@ -68,32 +74,49 @@ STATUSES: dict[type[Exception], tuple[int, str]] = {
     errors.SchemaError: (503, "unavailable"),
     Busy: (503, "unavailable"),
     ShuttingDown: (503, "unavailable"),
+    refusals.StillRunning: (504, "still_running"),
+}
+# Camunda's titles name the kind of refusal. Its clients slow down at RESOURCE_EXHAUSTED.
+_CAMUNDA_TITLES = {
+    400: "INVALID_ARGUMENT",
+    404: "NOT_FOUND",
+    409: "INVALID_STATE",
+    503: "RESOURCE_EXHAUSTED",
+    504: "DEADLINE_EXCEEDED",
 }
 _HEADERS = {401: {"WWW-Authenticate": 'Bearer realm="inturn"'}, 503: {"Retry-After": "1"}}
 
 
-def problem_of(error: Exception) -> Response:
+def problem_of(error: Exception, path: str) -> Response:
     for kind in type(error).__mro__:
         if kind in STATUSES:
             status, code = STATUSES[kind]
-            return _problem(status, code, str(error), _HEADERS.get(status))
-    return _problem(500, "internal", "The server failed. Its log says why.")
+            return _problem(path, status, code, str(error), _HEADERS.get(status))
+    return _problem(path, 500, "internal", "The server failed. Its log says why.")
 
 
 async def handle(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
     if not isinstance(error, HTTPException):
-        return problem_of(error)
+        return problem_of(error, path)
     if error.status_code not in (404, 405):  # An application's own `authorize` raised it.
         code = {401: "unauthenticated", 403: "forbidden"}.get(error.status_code, "bad_request")
-        return _problem(error.status_code, code, str(error.detail), error.headers)
+        return _problem(path, error.status_code, code, str(error.detail), error.headers)
     code = "method_not_allowed" if error.status_code == 405 else "no_route"
-    detail = f"There is no route {request.method} {request.scope['path']}. See /v1/openapi.json."
-    return _problem(error.status_code, code, detail, error.headers)
+    hint = "See /v1/openapi.json."
+    if path.startswith(_CAMUNDA_PREFIX):
+        hint = "inturn runs no BPMN, so of Camunda's API it has only the routes for jobs."
+    detail = f"There is no route {request.method} {path}. {hint}"
+    return _problem(path, error.status_code, code, detail, error.headers)
 
 
 def _problem(
-    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+    path: str, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> Response:
-    phrase = HTTPStatus(status).phrase
-    problem = Problem("about:blank", phrase, status, code, storable(detail, MAX_ERROR_CHARS))
+    title = HTTPStatus(status).phrase
+    if path.startswith(_CAMUNDA_PREFIX):
+        title = _CAMUNDA_TITLES.get(status, title)
+    detail = storable(detail, MAX_ERROR_CHARS)
+    instance = quote(path[:_MAX_INSTANCE_CHARS], errors="replace")
+    problem = Problem("about:blank", title, status, code, detail, instance)
     return Response(msgspec.json.encode(problem), status, headers, MEDIA_TYPE)

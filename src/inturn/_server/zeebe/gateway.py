@@ -15,15 +15,15 @@ from inturn._core.limits import MAX_JSON_BYTES, too_large
 from inturn._node.node import Node
 from inturn._server import limits
 from inturn._server.access import SCOPES, Access, Scope, TlsFiles
+from inturn._server.camunda.activations import Streams
+from inturn._server.camunda.refusals import InvalidRequest
 from inturn._server.remote import MAX_CAPACITY
 from inturn._server.zeebe.activations import Activations
-from inturn._server.zeebe.calls import GrpcCall, Hangup, Refusal, invalid, status_of
-from inturn._server.zeebe.instances import Instances
+from inturn._server.zeebe.calls import GrpcCall, Hangup, Refusal, status_of
+from inturn._server.zeebe.commands import Commands
 from inturn._server.zeebe.message_reader import MessageReader
-from inturn._server.zeebe.messages import CLASSES, METHODS, SERVICE, Message
-from inturn._server.zeebe.reports import Reports
+from inturn._server.zeebe.messages import METHODS, SERVICE, Message
 
-_PROTOCOL_VERSION = "8.8.0+inturn"
 _SHUTDOWN_S = 5.0
 _METADATA_BYTES = 16 * limits.KIB
 _WINDOW_BYTES = 16 * limits.KIB  # A client may send this much of a call before it is read.
@@ -110,30 +110,27 @@ class _Router(grpc.GenericRpcHandler):
         self, node: Node, access: Access, capacity: int, max_calls: int, host: str, port: int
     ) -> None:
         self._messages, self._calls, self._max_calls = MessageReader(), 0, max_calls
-        self._access, self._host, self.port = access, host, port
-        self._closing = asyncio.Event()
-        activations = self._activations = Activations(node, capacity, self._closing)
-        instances = self._instances = Instances(node, self._closing)
-        reports = Reports(node)
+        self._access, self.port, self._streams = access, port, Streams(node)
+        activations = Activations(self._streams, capacity)
+        commands = Commands(node, self._streams.closing, host, port)
         # Any one of a method's scopes admits the call. Its handler may ask for more.
         self._routes: dict[str, tuple[Handler, tuple[Scope, ...]]] = {
-            "Topology": (self._topology, SCOPES),
+            "Topology": (commands.topology, SCOPES),
             "ActivateJobs": (activations.poll, ("work",)),
             "StreamActivatedJobs": (activations.stream, ("work",)),
-            "CompleteJob": (reports.complete, ("work",)),
-            "FailJob": (reports.fail, ("work",)),
-            "ThrowError": (reports.throw_error, ("work",)),
-            "UpdateJobTimeout": (reports.update_timeout, ("work",)),
-            "UpdateJobRetries": (reports.update_retries, ("operate", "work")),
-            "CreateProcessInstance": (instances.create, ("enqueue",)),
-            "CreateProcessInstanceWithResult": (instances.create_with_result, ("enqueue",)),
-            "CancelProcessInstance": (instances.cancel, ("operate",)),
+            "CompleteJob": (commands.complete, ("work",)),
+            "FailJob": (commands.fail, ("work",)),
+            "ThrowError": (commands.throw_error, ("work",)),
+            "UpdateJobTimeout": (commands.update_timeout, ("work",)),
+            "UpdateJobRetries": (commands.update_retries, ("operate", "work")),
+            "CreateProcessInstance": (commands.create, ("enqueue",)),
+            "CreateProcessInstanceWithResult": (commands.create_with_result, ("enqueue",)),
+            "CancelProcessInstance": (commands.cancel, ("operate",)),
         }
         self._handlers = {f"/{SERVICE}/{name}": self._handler(name) for name in self._routes}
 
     def close(self) -> None:
-        self._closing.set()
-        self._activations.close()
+        self._streams.close()
 
     def service(self, details: grpc.HandlerCallDetails) -> Any:
         service, _, name = details.method[1:].partition("/")
@@ -186,17 +183,6 @@ class _Router(grpc.GenericRpcHandler):
             call.release_message()  # Otherwise a stream would hold its share for ever.
         return await handler(request, call)
 
-    async def _topology(self, request: Message, call: GrpcCall) -> Message:
-        partition = {"partitionId": 1, "health": 0 if self._instances.reaches_database() else 1}
-        broker = {"host": self._host, "port": self.port, "version": _PROTOCOL_VERSION}
-        return CLASSES["TopologyResponse"](
-            brokers=[broker | {"partitions": [partition]}],
-            clusterSize=1,
-            partitionsCount=1,
-            replicationFactor=1,
-            gatewayVersion=_PROTOCOL_VERSION,
-        )
-
 
 def _parse(name: str, message: bytes) -> Message:
     """Parse a request here, as grpcio would answer UNKNOWN to one that it cannot decode."""
@@ -205,8 +191,10 @@ def _parse(name: str, message: bytes) -> Message:
             raise too_large("request", len(message))
     elif name not in _WITH_ERROR and len(message) > _SMALL_BYTES:
         limit = limits.size_text(_SMALL_BYTES)
-        raise invalid(f"The {name} request has {len(message):,} bytes; the limit is {limit}.")
+        reason = f"The {name} request has {len(message):,} bytes; the limit is {limit}."
+        raise InvalidRequest(reason)
     try:
         return METHODS[name].request.FromString(message)
     except DecodeError:
-        raise invalid(f"The {name} request is malformed, or has text not in UTF-8.") from None
+        reason = f"The {name} request is malformed, or has text not in UTF-8."
+        raise InvalidRequest(reason) from None

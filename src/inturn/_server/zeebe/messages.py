@@ -12,7 +12,6 @@ from google.protobuf import descriptor_pb2, message_factory
 Message = Any  # The fields of a message are known only at run time.
 
 SERVICE = "gateway_protocol.Gateway"
-TENANT = "<default>"
 
 
 class Method(NamedTuple):

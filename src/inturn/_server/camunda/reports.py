@@ -4,19 +4,19 @@ import asyncio
 import time
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
-from grpc import StatusCode
 
 from inturn._core.commands import Command
-from inturn._core.errors import DatabaseUnavailable
+from inturn._core.errors import Conflict, DatabaseUnavailable, Error, JobNotFound
 from inturn._core.job import FINAL, Job
 from inturn._core.limits import MAX_DURATION_MS, MAX_ERROR_CHARS, storable
 from inturn._core.reports import Kind, Outcome, Report, Verdict
 from inturn._node.node import Node
-from inturn._server.zeebe.calls import GrpcCall, Refusal, invalid
-from inturn._server.zeebe.jobs import JobKey, read_variables
-from inturn._server.zeebe.messages import Message
+from inturn._server.camunda.callers import Caller
+from inturn._server.camunda.jobs import JobKey, read_variables
+from inturn._server.camunda.refusals import InvalidRequest
 from inturn._service import act
 
 # Most clients never repeat a report, so each waits here until the database is back.
@@ -29,91 +29,111 @@ _TAKEN_BACK = "the job was taken back, as its timeout ran out, or has been activ
 _NO_JOB = "no such job was found"
 
 
+class Target(NamedTuple):
+    """Who reports on which activation."""
+
+    caller: Caller
+    job_key: int
+    number: int | None = None  # A lease token gives the activation's whole number.
+
+
 class Reports:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._waiting_bytes = 0
 
-    async def complete(self, request: Message, call: GrpcCall) -> None:
-        result = read_variables("result", request.variables)
+    async def complete(self, target: Target, variables: bytes) -> None:
+        result = read_variables("result", variables)
         report = Report(0, 0, Kind.COMPLETE, result=result.decode() if result else None)
-        await self._settle("COMPLETE", request.jobKey, report, call)
+        await self._settle("COMPLETE", target, report)
 
-    async def fail(self, request: Message, call: GrpcCall) -> None:
-        if request.retryBackOff > MAX_DURATION_MS:
-            raise invalid(f"retryBackOff is {request.retryBackOff} ms; the limit is 100 years.")
+    async def fail(self, target: Target, retries: int, message: str, back_off_ms: int) -> None:
+        if back_off_ms > MAX_DURATION_MS:
+            raise InvalidRequest(f"retryBackOff is {back_off_ms} ms; the limit is 100 years.")
         report = Report(
             0,
             0,
             Kind.FAIL,
-            error=storable(request.errorMessage, MAX_ERROR_CHARS),
-            delay_ms=max(0, request.retryBackOff),
-            retries=max(0, request.retries),
+            error=storable(message, MAX_ERROR_CHARS),
+            delay_ms=max(0, back_off_ms),
+            retries=max(0, retries),
         )
-        await self._settle("FAIL", request.jobKey, report, call)
+        await self._settle("FAIL", target, report)
 
-    async def throw_error(self, request: Message, call: GrpcCall) -> None:
-        error = ": ".join(filter(None, (request.errorCode, request.errorMessage)))
+    async def throw_error(self, target: Target, code: str, message: str) -> None:
+        error = ": ".join(filter(None, (code, message)))
         report = Report(0, 0, Kind.FAIL, error=storable(error, MAX_ERROR_CHARS), final=True)
-        await self._settle("THROW_ERROR", request.jobKey, report, call)
+        await self._settle("THROW_ERROR", target, report)
 
-    async def update_timeout(self, request: Message, call: GrpcCall) -> None:
-        if not 0 <= request.timeout <= MAX_DURATION_MS:
-            raise invalid(f"The timeout is {request.timeout} ms; give 0 ms to 100 years.")
-        report = Report(0, 0, Kind.EXTEND, delay_ms=request.timeout)
-        if (await self._settle("UPDATE_TIMEOUT", request.jobKey, report, call)).stopping:
+    async def update(
+        self, target: Target, *, timeout_ms: int | None = None, retries: int | None = None
+    ) -> None:
+        """The timeout goes first, as it is refused for more jobs than the retries are."""
+        if timeout_ms is not None and not 0 <= timeout_ms <= MAX_DURATION_MS:
+            raise InvalidRequest(f"The timeout is {timeout_ms} ms; give 0 ms to 100 years.")
+        if retries is not None and retries < 1:
+            raise InvalidRequest(f"retries is {retries}; it must be at least 1.")
+        if timeout_ms is not None:
+            await self._update_timeout(target, timeout_ms)
+        if retries is not None:
+            await self._update_retries(target, retries)
+
+    async def _update_timeout(self, target: Target, timeout_ms: int) -> None:
+        target.caller.require("work")
+        report = Report(0, 0, Kind.EXTEND, delay_ms=timeout_ms)
+        if (await self._settle("UPDATE_TIMEOUT", target, report)).stopping:
             why = "the job was cancelled or ran past its type's timeout. Stop, and fail it"
-            raise _rejected("UPDATE_TIMEOUT", request.jobKey, why)
+            raise _rejected("UPDATE_TIMEOUT", target, why)
 
-    async def update_retries(self, request: Message, call: GrpcCall) -> None:
+    async def _update_retries(self, target: Target, retries: int) -> None:
         """A worker may change its running job. An operator may change any, by its id as well."""
-        if request.retries < 1:
-            raise invalid(f"retries is {request.retries}; it must be at least 1.")
-        reject = partial(_rejected, "UPDATE_RETRIES", request.jobKey)
-        key, operates = JobKey.parse(request.jobKey), call.allows("operate")
+        reject, caller = partial(_rejected, "UPDATE_RETRIES", target), target.caller
+        key, operates = JobKey.parse(target.job_key), caller.allows("operate")
         if key is None:
-            call.require("operate")
+            caller.require("operate")
+
+        def is_named(job: Job) -> bool:
+            if target.number:
+                return job.activation == target.number
+            return not key or key.names(job.activation)
 
         def may_change(job: Job) -> bool:
-            return (not key or key.names(job.activation)) and (operates or job.state == "active")
+            return is_named(job) and (operates or job.state == "active")
 
-        who, job_id = (
-            call.require("operate" if operates else "work"),
-            key.id if key else request.jobKey,
-        )
-        command = Command("set_retries", request.retries, only_if=may_change)
+        who = caller.require("operate" if operates else "work")
+        job_id = key.id if key else target.job_key
+        command = Command("set_retries", retries, only_if=may_change)
         done, job = await asyncio.to_thread(act.command_job, self._node.store, who, job_id, command)
         if job is None:
             raise reject(_NO_JOB)
         if done:
             self._node.hint()
-        elif key and not key.names(job.activation):
+        elif not is_named(job):
             raise reject(f"{_TAKEN_BACK}. An operator can give its id, {job.id}, as the key")
         elif job.state in FINAL and job.state != "failed":
             raise reject(f"job {job.id} is {job.state}")
         else:
-            call.require("operate")
-            raise reject(f"job {job.id} is {job.state}", StatusCode.FAILED_PRECONDITION)
+            caller.require("operate")
+            raise reject(f"job {job.id} is {job.state}", Conflict)
 
-    async def _settle(self, command: str, job_key: int, report: Report, call: GrpcCall) -> Verdict:
+    async def _settle(self, command: str, target: Target, report: Report) -> Verdict:
         """Make the report on the activation that the key names. Raises unless it is accepted."""
-        key, ends_at = JobKey.parse(job_key), call.answer_by(_OUTAGE_WAIT_S)
+        key, ends_at = JobKey.parse(target.job_key), target.caller.answer_by(_OUTAGE_WAIT_S)
         if key is None:
-            raise _rejected(command, job_key, _NO_JOB)
-        verdict = await self._submit(report, key.id, key.number, ends_at)
+            raise _rejected(command, target, _NO_JOB)
+        verdict = await self._submit(report, key.id, target.number or key.number, ends_at)
         # The job has had more activations than a key can count, so the full number is needed.
-        if verdict.outcome is Outcome.STALE and key.names(verdict.activation):
+        if verdict.outcome is Outcome.STALE and not target.number and key.names(verdict.activation):
             verdict = await self._submit(report, key.id, verdict.activation, ends_at)
         if verdict.outcome is Outcome.ACCEPTED:
             return verdict
         if verdict.outcome is not Outcome.REPEATED:
             why = _TAKEN_BACK if verdict.outcome is Outcome.STALE else _NO_JOB
-            raise _rejected(command, job_key, why)
+            raise _rejected(command, target, why)
         inactive = report.kind is Kind.EXTEND and verdict.state not in FINAL
         conflicts = inactive or verdict.state in _FAILED
-        code = StatusCode.FAILED_PRECONDITION if conflicts else StatusCode.NOT_FOUND
         why = f"this activation has been reported already, and job {key.id} is {verdict.state}"
-        raise _rejected(command, job_key, why, code)
+        raise _rejected(command, target, why, Conflict if conflicts else JobNotFound)
 
     async def _submit(self, report: Report, job_id: int, number: int, ends_at: float) -> Verdict:
         size = _REPORT_BYTES + len(report.result or "")
@@ -143,6 +163,6 @@ class Reports:
         )
 
 
-def _rejected(command: str, key: int, why: str, code: StatusCode = StatusCode.NOT_FOUND) -> Refusal:
+def _rejected(command: str, target: Target, why: str, kind: type[Error] = JobNotFound) -> Error:
     # Unless the text has the command and the key, the JS SDK follows a refusal with FailJob.
-    return Refusal(code, f"Command '{command}' rejected for the job with key '{key}': {why}.")
+    return kind(f"Command '{command}' rejected for the job with key '{target.job_key}': {why}.")

@@ -1,5 +1,6 @@
-"""How a job looks to a Zeebe client: its key, its variables and its headers."""
+"""How a job looks to Camunda's clients: its key, its variables and its headers."""
 
+import codecs
 from collections.abc import Collection
 from typing import NamedTuple, Self
 
@@ -8,18 +9,18 @@ from msgspec import Raw
 
 from inturn._core.envelope import explain_bad_json
 from inturn._core.errors import InvalidJob
-from inturn._core.limits import check_json
+from inturn._core.limits import attempts_limit, check_json
 from inturn._node.streams import Activation
 from inturn._server.remote import fetch
-from inturn._server.zeebe.messages import CLASSES, TENANT, Message
 
-MAX_RESPONSE_BYTES = 4 * 1024 * 1024 - 16 * 1024  # Clients refuse a message of 4 MiB.
+MAX_RESPONSE_BYTES = 4 * 1024 * 1024 - 16 * 1024  # gRPC clients refuse a message of 4 MiB.
 ACTIVATIONS_PER_KEY = 2**16
 # Keys start above every job id, so that neither is ever taken for the other. They also stay exact
 # in a JavaScript number, up to job 2**36.
 FIRST_KEY = 2**52
 
 _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
+_encode = msgspec.json.Encoder().encode
 
 
 class JobKey(NamedTuple):
@@ -40,41 +41,34 @@ def job_key(job_id: int, activation: int) -> int:
     return FIRST_KEY + job_id * ACTIVATIONS_PER_KEY + activation % ACTIVATIONS_PER_KEY
 
 
-def activated_job(job: Activation, worker: str, names: Collection[str]) -> Message:
-    """The job with these variables, or all if none is named. It always fits one response."""
-    # The Java and Go clients read the headers into a map of strings.
-    headers = {
+def custom_headers(job: Activation) -> dict[str, str]:
+    """All are strings, since the Java and Go clients read them into a map of strings."""
+    return {
         "version": str(job.version),
-        "objects": _json(job.objects),
+        "objects": _encode(job.objects).decode(),
         "token": job.token,
         "attempt": str(job.attempt),
-        "metadata": bytes(job.envelope.metadata).decode(),
+        "max_attempts": str(attempts_limit(job.max_attempts) or "unlimited"),
+        "metadata": str(job.envelope.metadata, "utf-8"),
+        "time": str(job.envelope.time, "utf-8"),
+        "group": job.envelope.group or "",
+        "depends_on": _encode(job.envelope.dependencies()).decode(),
     }
-    message = CLASSES["ActivatedJob"](
-        key=job_key(job.id, job.number),
-        type=job.type,
-        processInstanceKey=job.id,
-        bpmnProcessId=job.type,
-        processDefinitionVersion=job.version,
-        elementId=job.type,
-        elementInstanceKey=job.id,
-        customHeaders=_json(headers),
-        worker=worker,
-        retries=max(1, job.max_attempts - job.attempt + 1),
-        deadline=job.deadline,
-        variables=bytes(fetch(job.envelope.payload, names or None)).decode(),
-        tenantId=TENANT,
-    )
-    # The names of the objects are escaped twice, which can make their 2 MiB much longer.
-    if message.ByteSize() > MAX_RESPONSE_BYTES:
-        del headers["objects"]
-        message.customHeaders = _json(headers)
-    return message
 
 
-def read_variables(what: str, variables: str) -> bytes | None:
+def retries_of(job: Activation) -> int:
+    """The attempts that are left, including this one."""
+    return max(1, job.max_attempts - job.attempt + 1)
+
+
+def variables_of(job: Activation, names: Collection[str]) -> Raw:
+    """The payload with these variables, or with all if none is named."""
+    return fetch(job.envelope.payload, names or None)
+
+
+def read_variables(what: str, variables: bytes) -> bytes | None:
     """Return the JSON object in a request's `variables` as it was written, or None."""
-    text = variables.removeprefix("\ufeff").encode().strip()
+    text = variables.removeprefix(codecs.BOM_UTF8).strip()
     if text in (b"", b"null"):
         return None
     check_json(what, text)
@@ -87,7 +81,7 @@ def read_variables(what: str, variables: str) -> bytes | None:
     return text
 
 
-def final_variables(payload: bytes, result: str | None, names: Collection[str]) -> str:
+def final_variables(payload: bytes, result: str | None, names: Collection[str]) -> bytes:
     """The payload with the result merged in, as a process ends with its jobs' variables."""
     fields = _decode_fields(payload)
     if result is not None and result != "null":
@@ -95,8 +89,4 @@ def final_variables(payload: bytes, result: str | None, names: Collection[str]) 
             fields |= _decode_fields(result)
         except msgspec.DecodeError:  # Other kinds of worker may return any JSON value.
             fields["result"] = Raw(result)
-    return _json({name: text for name, text in fields.items() if not names or name in names})
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+    return _encode({name: text for name, text in fields.items() if not names or name in names})

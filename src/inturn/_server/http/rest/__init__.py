@@ -1,0 +1,1 @@
+"""Camunda's REST job API, under /v2."""
