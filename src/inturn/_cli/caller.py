@@ -9,9 +9,10 @@ from typing import NamedTuple, TextIO
 from inturn._service.database import store_at
 from inturn._stores.contract import Store
 
-# A command begins a text or follows a mark. In a whole command, quotes hold users' names.
-_PROGRAM = r"(?:^|(?<=`)|(?<=&& )|(?<=: ))inturn(?= [a-z])( worker MODULE:APP)?"
-_IN_PROSE, _IN_COMMAND = re.compile(_PROGRAM), re.compile(rf"""{_PROGRAM}|'[^']*'|"[^"]*\"""")
+_PROGRAM = r"inturn(?= [a-z])( worker MODULE:APP)?"
+_IN_PROSE = re.compile(rf"(?<=`){_PROGRAM}")
+# Quotes hold users' names, which must stay as they are.
+_IN_COMMAND = re.compile(rf"""(?:^|(?<=&& )){_PROGRAM}|'[^']*'|"[^"]*\"""")
 
 
 class Caller(NamedTuple):
@@ -31,7 +32,11 @@ class Caller(NamedTuple):
                 return match[0]
             return f"{program} worker" if match[1] else program
 
-        return (_IN_COMMAND if advice.startswith("inturn ") else _IN_PROSE).sub(reword, advice)
+        return (_IN_PROSE if _is_prose(advice) else _IN_COMMAND).sub(reword, advice)
+
+
+def _is_prose(advice: str) -> bool:
+    return not advice.startswith("inturn ") or advice.endswith(".")
 
 
 _PROGRAM_ITSELF = Caller()

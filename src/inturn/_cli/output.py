@@ -98,11 +98,11 @@ def say(line: object, style: str = "") -> None:
 
 def print_plain(value: str) -> None:
     """Print inturn's own text as it is, for another program to read."""
-    print(value, file=caller().stdout)
+    (caller().stdout or sys.stdout).write(f"{value}\n")
 
 
 def complain(error: object) -> None:
-    print(f"inturn: {printable(error)}", file=caller().stderr or sys.stderr)
+    (caller().stderr or sys.stderr).write(f"inturn: {printable(error)}\n")
 
 
 def print_json(value: object) -> None:

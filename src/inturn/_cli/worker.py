@@ -14,8 +14,12 @@ from inturn._cli.worker_process import run_worker
 from inturn._cli.worker_target import load_app
 from inturn._service.database import store_at
 
+with_worker_options = option_group(
+    "options", inspect.signature(WorkerOptions).parameters.values(), WorkerOptions
+)
 
-@option_group("options", inspect.signature(WorkerOptions).parameters.values(), WorkerOptions)
+
+@with_worker_options
 def worker(
     target: Annotated[str, typer.Argument(metavar="MODULE:APP", help="The App, as in jobs:app.")],
     database: Annotated[

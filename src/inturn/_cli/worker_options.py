@@ -1,4 +1,4 @@
-"""The options of `inturn worker`, from which Django's `inturn_worker` makes its own."""
+"""The options of `inturn worker`, which Django's worker command shares."""
 
 from dataclasses import dataclass
 from typing import Annotated

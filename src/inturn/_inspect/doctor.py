@@ -111,7 +111,7 @@ def _queue(store: ReadOnlyStore, full: bool) -> list[Check]:
         lines = Check("lines", "problem", " ".join(faults), fix)
     elif walk.partial:
         text = "A sample of the jobs, locks and lines agrees."
-        lines = Check("lines", "ok", text, "To check them all: inturn doctor --full")
+        lines = Check("lines", "ok", text, "To check them all, run `inturn doctor --full`.")
     else:
         lines = Check("lines", "ok", "All jobs, locks and lines agree.")
     if stranded:

@@ -1,0 +1,150 @@
+"""The dashboard in Django's admin, behind a real WSGI server and a real ASGI server."""
+
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from urllib.parse import quote
+
+import httpx
+import pytest
+
+from tests.integrations.test_django import probe
+from tests.support.databases import query
+from tests.support.processes import ROOT, Processes
+
+pytestmark = pytest.mark.databases("sqlite")
+
+HOME = "/admin/inturn/queue/"
+SERVERS = {
+    "wsgi": (
+        *("gunicorn", "--bind=127.0.0.1:0", "--preload", "--workers=2", "--threads=4"),
+        *("--no-control-socket", "django.core.wsgi:get_wsgi_application()"),
+    ),
+    "asgi": (
+        *("uvicorn", "--host=127.0.0.1", "--port=0", "--no-access-log", "--lifespan=off"),
+        *("--factory", "django.core.asgi:get_asgi_application"),
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """The database's URL, and the options with which a process runs in the project."""
+    folder = tmp_path_factory.mktemp("admin") / "bank"
+    shutil.copytree(ROOT / "examples/django_bank", folder, ignore=shutil.ignore_patterns("*.db*"))
+    url = f"sqlite:///{folder}/site.db"
+    env = probe(url, "sqlite") | {"DJANGO_SETTINGS_MODULE": "admin_settings"}
+    options = {"cwd": folder, "env": env}
+    with Processes() as processes:
+        setup = processes.python("-m", "probe.admin_setup", **options)
+        assert setup.wait(120) == 0, setup.log
+    return url, options
+
+
+@pytest.fixture(scope="module", params=SERVERS)
+def site(request, project):
+    with Processes() as processes:
+        server = processes.python("-m", *SERVERS[request.param], **project[1])
+        yield server.wait_for(lambda: re.search(r"(http://127\.0\.0\.1:\d+) ", server.log), 60)[1]
+        assert "Traceback" not in server.log
+
+
+@pytest.fixture
+def visit(site):
+    """Makes a client that has signed in as a user, and sends Origin as a browser would."""
+    with ExitStack() as stack:
+
+        def visit(name=None):
+            client = httpx.Client(base_url=site, trust_env=False, timeout=60, follow_redirects=True)
+            stack.enter_context(client).headers["Origin"] = site
+            if name:
+                login = client.get(HOME).url
+                form = {"username": name, "password": "secret"}
+                client.post(login, data=form | {"csrfmiddlewaretoken": client.cookies["csrftoken"]})
+            return client
+
+        yield visit
+
+
+def pause(client, name, home=HOME, **options):
+    return client.post(f"{home}v1/pause", json={"object": name}, **options)
+
+
+def actors(project, name):
+    return query(project[0], "SELECT actor FROM inturn_actions WHERE target = ?", [name])
+
+
+def test_whoever_is_not_staff_goes_to_the_login_page(visit, site, project):
+    for client in visit(), visit("customer"):
+        answers = [client.get(HOME + rest) for rest in ("", "ui/data/status", "v1/jobs/1")]
+        for answer in [*answers, pause(client, "stranger")]:
+            assert answer.url == f"{site}/admin/login/?next={HOME}"
+    assert actors(project, "stranger") == []
+
+
+def test_staff_need_a_permission_to_look_and_another_to_operate(visit, project):
+    clerk, reader = visit("clerk"), visit("reader")
+    assert HOME not in clerk.get("/admin/").text
+    assert {clerk.get(HOME + rest).status_code for rest in ("", "v1/jobs/1")} == {403}
+    assert pause(clerk, "forbidden").status_code == 403
+
+    assert f'href="{HOME}"' in reader.get("/admin/").text
+    assert reader.get(f"{HOME}v1/jobs/1").json()["payload"]["source"] == "ann"
+    assert reader.get(f"{HOME}ui/data/session").json()["may_operate"] is False
+    refused = pause(reader, "forbidden")
+    assert refused.status_code == 403 and "inturn.operate_queue" in refused.json()["detail"]
+    assert actors(project, "forbidden") == []
+
+
+def test_an_operator_gets_the_pages_and_is_recorded(visit, site, project):
+    client = visit("zoë")
+    page = client.get(HOME.rstrip("/"))
+    assert page.url.path == HOME and "script-src 'self'" in page.headers["content-security-policy"]
+    script = client.get(f"{HOME}ui/main.js")
+    assert script.headers["content-type"].startswith("text/javascript")
+    again = client.get(script.url, headers={"If-None-Match": script.headers["etag"]})
+    assert again.status_code == 304
+    assert client.get(f"{HOME}ui/data/session").json()["may_operate"] is True
+    assert client.get(f"{HOME}v1/nothing").json()["code"] == "no_route"
+
+    name = f"é &?/ {site}"
+    pause(client, name).raise_for_status()
+    assert actors(project, name) == [("zoë",)]
+    assert client.get(f"{HOME}ui/data/object", params={"name": name}).json()["paused"] is True
+    with ThreadPoolExecutor(6) as threads:
+        answers = threads.map(client.get, [f"{HOME}ui/data/status", f"{HOME}v1/jobs"] * 6)
+        assert {answer.status_code for answer in answers} == {200}
+
+    own = quote("/ops/é/inturn/queue/")
+    assert pause(client, f"own {site}", own).status_code == 200
+    assert client.get(f"{own}v1/openapi.json").json()["servers"][0]["url"].endswith("/inturn/queue")
+
+
+def test_a_request_that_another_site_may_have_made_is_refused(visit, site, project):
+    client = visit("zoë")
+    del client.headers["Origin"]
+    for headers in (
+        {},
+        {"Origin": "null"},
+        {"Origin": "http://other.example"},
+        {"Origin": "http://127.0.0.1:1", "Sec-Fetch-Site": "same-site"},
+        {"Origin": site, "Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ):
+        assert pause(client, "forged", headers=headers).status_code == 403, headers
+    assert actors(project, "forged") == []
+    assert client.get(HOME, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 200  # a link
+    proxied = {"Origin": "http://public.example", "X-Forwarded-Host": "public.example"}
+    assert pause(client, "behind a proxy", headers=proxied).status_code == 200
+
+
+def test_the_admin_names_the_extra_that_the_dashboard_lacks(project, run):
+    program = f"""import sys
+sys.modules["starlette"] = None
+import django.test
+django.setup()
+client = django.test.Client(headers={{"host": "127.0.0.1"}})
+client.login(username="reader", password="secret")
+print(client.get({HOME!r}, follow=True).content.decode())"""
+    assert "inturn[server]" in run("-c", program, **project[1])
