@@ -70,6 +70,7 @@ for group in "$@"; do
         php_has pdo_pgsql || suggest php-pgsql
         php_has pdo_mysql || suggest php-mysql
         for program in curl jq faketime chromium firefox-esr; do has $program || suggest $program; done
+        has promtool || suggest prometheus
         ;;
     node)
         has node || suggest nodejs
@@ -114,7 +115,7 @@ $apt install -y --no-install-recommends $packages >/dev/null
 
 # Nor should the new servers start at the next boot.
 for package in $packages; do
-    case "$package" in postgresql | mariadb-server | pgbouncer)
+    case "$package" in postgresql | mariadb-server | pgbouncer | prometheus)
         if has systemctl; then $as_root systemctl --quiet disable "${package%-server}" || true; fi
         ;;
     esac

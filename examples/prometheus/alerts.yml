@@ -49,13 +49,22 @@ groups:
           summary: "{{ $labels.type }} jobs wait over five minutes for a worker"
           description: Add workers, or raise the type's limits. `inturn why ID` says which.
 
+      # A line behind a job that keeps failing is usually one customer's outage, so it is left out.
       - alert: InturnLongLine
-        expr: max(inturn_queue_longest_line) > 1000
+        expr: max(inturn_queue_line_jobs{cause="other"}) > 1000
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} jobs wait for one object"
           description: "`inturn status` names it, and `inturn why --object NAME` finds the root."
+
+      - alert: InturnManyLongLines
+        expr: max(count without (cause, rank) (inturn_queue_line_jobs{cause=~"failing|other"} > 1000)) >= 5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} objects each have over 1,000 jobs waiting"
+          description: So many at once are likely to have one cause. `inturn status` names them.
 
       - alert: InturnAttemptsFailing
         expr: >-

@@ -72,7 +72,8 @@ def pause(client, name, home=HOME, **options):
 
 
 def actors(project, name):
-    return query(project[0], "SELECT actor FROM inturn_actions WHERE target = ?", [name])
+    sql = "SELECT actor FROM inturn_actions WHERE target = ?"
+    return query(project[0], sql, [f"object {name}"])
 
 
 def test_whoever_is_not_staff_goes_to_the_login_page(visit, site, project):

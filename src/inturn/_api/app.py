@@ -204,6 +204,7 @@ class App(HasRegistry):
             concurrency=concurrency,
             grace_s=duration_ms("grace", grace) / 1000,
             isolation=isolation,
+            listed_in=registry.running,
         )
         return Worker(runtime)
 

@@ -21,6 +21,7 @@ from inturn._service.settings import TypeSettings, merge_limits
 from inturn._stores.contract import Store
 from inturn._worker.handler import Handler
 from inturn._worker.hooks import Around, Lifespan
+from inturn._worker.nodes import RunningNodes
 from inturn._worker.program import Program
 
 registries: weakref.WeakSet["Registry"] = weakref.WeakSet()  # These are all in this process.
@@ -53,6 +54,7 @@ class Registry:
         self.definitions: dict[TypeVersion, Definition] = {}
         self.lifespans: list[Lifespan] = []
         self.around: list[Around] = []
+        self.running = RunningNodes()
         self._limits: dict[str, Limits] = {}
         self._schedules: dict[str, Schedule] = {}
         self._declared: DeclaredVersions | None = None

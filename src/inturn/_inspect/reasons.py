@@ -14,6 +14,7 @@ from inturn._core.templates import digest
 from inturn._core.transitions import REPLACED
 from inturn._inspect.dependencies import holdup_of, is_awaiting
 from inturn._inspect.progress import describe, progress_in
+from inturn._inspect.slots import all_busy
 from inturn._inspect.view import View
 from inturn._inspect.words import command, counted, declare_command, quoted, span
 
@@ -54,7 +55,9 @@ def reason_of(view: View, job: Job) -> Reason:
             return _active(view, job)
         case "scheduled" if is_awaiting(job):
             return _awaiting(view, job)
-    return _paused(view, job) or (_ready if job.state == "ready" else _waiting_for_time)(view, job)
+    return why_paused(view, job) or (_ready if job.state == "ready" else _waiting_for_time)(
+        view, job
+    )
 
 
 def _ended(view: View, job: Job) -> Reason:
@@ -96,7 +99,7 @@ def _late(view: View, what: str, due_at: int) -> Reason | None:
     return Reason("overdue", text, command("doctor"))
 
 
-def _paused(view: View, job: Job) -> Reason | None:
+def why_paused(view: View, job: Job) -> Reason | None:
     catalog = view.catalog
     if job.state == "scheduled":
         return None
@@ -199,7 +202,7 @@ def _ready(view: View, job: Job) -> Reason:
     if limits.rate and (due := ceil_ms(usage.next_start_us)) > view.now:
         limit = f"{limits.rate.text}. The next job starts in {span(due - view.now)}"
         return Reason("rate", f"is ready, but {job.type} is limited to {limit}.")
-    if all(stream.used >= stream.capacity for stream in takers):
+    if all_busy(view, takers):
         text = f"is ready, but every worker of {job.type} is busy."
         return Reason("workers_busy", text, START_WORKER)
     rules = catalog.rules(job.type, job.version)

@@ -77,6 +77,11 @@ def why_object(store: ReadOnlyStore, name: str) -> Why:
         return Why("free", text, None, None, [], 0, 0)
 
 
+def roots_of(view: View, job: Job) -> list[Job]:
+    """The jobs that hold this one up and wait for no other. It may be its own root."""
+    return _search(view, job)[0]
+
+
 def _explain(view: View, start: Job) -> Why:
     roots, reached_from, unexplored = _search(view, start)
     if roots:

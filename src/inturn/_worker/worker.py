@@ -15,6 +15,7 @@ from inturn._worker import forks
 from inturn._worker.guard import Guard
 from inturn._worker.hooks import enter_lifespans
 from inturn._worker.isolation.children import Children, Isolation, refuse_a_worker_in_a_child
+from inturn._worker.nodes import RunningNodes
 from inturn._worker.pool import OnFinished, Pool
 from inturn._worker.program import Program
 from inturn._worker.records import label_log_records
@@ -40,7 +41,9 @@ class Runtime:
         concurrency: int,
         grace_s: float,
         isolation: Isolation | None,
+        listed_in: RunningNodes,
     ) -> None:
+        self._listed_in = listed_in
         self.node, self._program, self._declare = node, program, declare
         self._concurrency, self.grace_s, self._isolation = concurrency, grace_s, isolation
         # This is set if the process ends with the worker, and takes stuck handlers with it.
@@ -73,6 +76,7 @@ class Runtime:
             lifespans.enter_context(forks.made_ordinary())
             await enter_lifespans(lifespans, self._program.lifespans)
             label_log_records()  # A lifespan may have set up logging.
+            parts.enter_context(self._listed_in.including(self.node))
             await self._start(parts)
             self._lifespans, self._parts = lifespans.pop_all(), parts.pop_all()
         return self

@@ -1,16 +1,17 @@
-"""The metrics of what one node has done, which every round updates."""
+"""The metrics of what a process's nodes have done, which every round updates."""
 
 import math
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterator
-from functools import cache
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 
-from prometheus_client import Histogram
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client import Counter, Histogram
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from inturn._core.catalog import Catalog
 from inturn._core.reports import Kind
 from inturn._node.node import Node
 from inturn._node.status import RoundSummary
@@ -23,11 +24,14 @@ _SIZES = (1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 10_000)
 
 
 class NodeMetrics(Collector):
-    def __init__(self, node: Node) -> None:
-        self._node = node
-        self._lock = threading.Lock()
-        self._started: Counter[str] = Counter()
-        self._ended: Counter[tuple[str, str]] = Counter()
+    """Counters and histograms are the library's own, so they work in its multiprocess mode too."""
+
+    def __init__(self, running: Callable[[], Sequence[Node]]) -> None:
+        self._running = running
+        self._lock = threading.Lock()  # It keeps a scrape from seeing half of a round.
+        self._catalog: Catalog | None = None
+        self._started = _counter("started", "Jobs that this node pushed to workers.", "type")
+        self._ended = _counter("ended", "Attempts whose end this node recorded.", "type", "outcome")
         self._waits = _histogram("wait", "From when a job was due to its first start.", "type")
         self._runs = _histogram("run", "From an attempt's start to its recorded end.", "type")
         self._rounds = _histogram("round", "How long rounds took.")
@@ -36,16 +40,29 @@ class NodeMetrics(Collector):
         )
         # Looking up a label costs nearly as much as an observation, so each is looked up once.
         self._waits_of, self._runs_of = cache(self._waits.labels), cache(self._runs.labels)
-        node.observe(self._observe)
+        self._counters_of = cache(self._new_counters)
 
-    def _observe(self, summary: RoundSummary) -> None:
+    def follow(self, node: Node) -> None:
+        node.observe(partial(self._observe, node))
+
+    def _new_counters(self, job_type: str) -> dict[str, Counter]:
+        """They all begin at zero, or increase() would miss each type's first failure."""
+        ended = {outcome: self._ended.labels(job_type, outcome) for outcome in OUTCOMES}
+        return {"started": self._started.labels(job_type), **ended}
+
+    def _observe(self, node: Node, summary: RoundSummary) -> None:
         now = summary.now
+        counts: defaultdict[tuple[str, str], int] = defaultdict(int)
         with self._lock:
+            if (catalog := node.status.catalog) is not self._catalog:
+                self._catalog = catalog
+                for name in catalog.declared:
+                    self._counters_of(name)
             self._rounds.observe(summary.seconds)
             for end in summary.ended:
                 job = end.job
                 outcome = end.state if end.state == "completed" else _outcome(end.kind, end.state)
-                self._ended[job.type, outcome] += 1
+                counts[job.type, outcome] += 1
                 # A job that this same round started again has lost its earlier start.
                 if job.started_at and job.state != "active":
                     self._runs_of(job.type).observe(max(0, now - job.started_at) / 1000)
@@ -53,44 +70,43 @@ class NodeMetrics(Collector):
                 if first.others is not None:
                     self._batches.labels(first.type).observe(1 + len(first.others))
                 for started in first.members:
-                    self._started[started.type] += 1
+                    counts[started.type, "started"] += 1
                     if started.number == 1:
                         self._waits_of(started.type).observe(_wait_ms(started, now) / 1000)
+            for (name, event), count in counts.items():
+                self._counters_of(name)[event].inc(count)
 
     def collect(self) -> Iterator[Metric]:
-        status = self._node.status
-        started = CounterMetricFamily(
-            "inturn_attempts_started", "Jobs that this node pushed to workers.", labels=["type"]
-        )
-        ended = CounterMetricFamily(
-            "inturn_attempts_ended",
-            "Attempts whose end this node recorded.",
-            labels=["type", "outcome"],
-        )
+        kept = self._started, self._ended, self._waits, self._runs, self._rounds, self._batches
         with self._lock:
-            # Zeros are reported too, or increase() would miss each type's first failure.
-            names = {*status.catalog.declared, *self._started, *(name for name, _ in self._ended)}
-            for name in sorted(names):
-                started.add_metric([name], self._started[name])
-                for outcome in OUTCOMES:
-                    ended.add_metric([name, outcome], self._ended[name, outcome])
-            kept = self._waits, self._runs, self._rounds, self._batches
-            histograms = [family for each in kept for family in each.collect()]
-        for family in histograms:  # The library adds a series for the time of creation.
+            families = [family for each in kept for family in each.collect()]
+        for family in families:  # The library adds a series for the time of creation.
             family.samples = [s for s in family.samples if not s.name.endswith("_created")]
-        yield from (started, ended, *histograms)
+        yield from families
+        yield from _gauges(self._running())
 
-        slots = {id(stream.capacity): stream.capacity for stream in status.streams}.values()
-        age_s = time.monotonic() - status.round_at
-        for name, meaning, value in (
-            ("ready", "1 if /readyz passes.", int(why_not_ready(self._node) is None)),
-            ("streams", "Open streams and long polls.", len(status.streams)),
-            ("slots", "Jobs that those can hold at once.", sum(slot.size for slot in slots)),
-            ("slots_used", "Jobs that they hold.", sum(min(s.used, s.size) for s in slots)),
-            ("round_age_seconds", "Since a round last committed.", age_s),
-        ):
-            if value != math.inf:
-                yield GaugeMetricFamily(f"inturn_node_{name}", meaning, value)
+
+def _gauges(nodes: Sequence[Node]) -> Iterator[Metric]:
+    streams = [stream for node in nodes for stream in node.status.streams]
+    slots = {id(stream.capacity): stream.capacity for stream in streams}.values()
+    ready = min((int(why_not_ready(node) is None) for node in nodes), default=None)
+    age_s = time.monotonic() - min((node.status.round_at for node in nodes), default=-math.inf)
+    for name, meaning, value in (
+        ("ready", "1 if /readyz passes.", ready),
+        ("streams", "Open streams and long polls.", len(streams)),
+        ("slots", "Jobs that those can hold at once.", sum(slot.size for slot in slots)),
+        ("slots_used", "Jobs that they hold.", sum(min(s.used, s.size) for s in slots)),
+        (
+            "round_age_seconds",
+            "Since a round last committed.",
+            None if age_s == math.inf else age_s,
+        ),
+    ):
+        yield GaugeMetricFamily(f"inturn_node_{name}", meaning, value)
+
+
+def _counter(name: str, meaning: str, *labels: str) -> Counter:
+    return Counter(f"inturn_attempts_{name}", meaning, labels, registry=None)
 
 
 def _histogram(name: str, meaning: str, *labels: str) -> Histogram:

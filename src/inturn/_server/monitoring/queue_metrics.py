@@ -1,14 +1,15 @@
 """Gauges of the whole queue, read from the database."""
 
 from collections import Counter
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from inturn._core.errors import DatabaseError, SchemaError
+from inturn._core.errors import Error
 from inturn._core.job import STATES
+from inturn._inspect.line_causes import lines_by_cause
 from inturn._inspect.status import AS_PARKED, Status, read_status
 from inturn._server.cache import Cached
 from inturn._stores.contract import Store
@@ -18,22 +19,48 @@ _FRESH_S = 5.0
 _READ_TIMEOUT_S = 3.0
 
 
+class _Reading(NamedTuple):
+    status: Status
+    lines: dict[str, list[int]]
+
+
 class QueueMetrics(Collector):
-    def __init__(self, store: Store) -> None:
-        self._status = Cached(partial(read_status, store, with_tenants=False), _FRESH_S)
+    def __init__(self, store: Callable[[], Store]) -> None:
+        self._reading = Cached(lambda: _read(store()), _FRESH_S)
+
+    def describe(self) -> Iterator[Metric]:
+        """Without this, registering the collector would read the database."""
+        yield _readable(False)
 
     def collect(self) -> Iterator[Metric]:
         try:
-            status = self._status.get().result(_READ_TIMEOUT_S)
-        except (TimeoutError, DatabaseError, SchemaError):
-            status = None
-        yield _gauge("readable", "1 if the other queue gauges could be read.", bool(status))
-        if status:
-            yield from _by_type(status)
-            longest = max((line.waiting for line in status.lines), default=0)
-            yield _gauge("longest_line", "Jobs that wait for the busiest object.", longest)
-            yield _gauge("paused_objects", "Objects that are paused.", len(status.paused_objects))
-            yield _gauge("nodes", "Live nodes.", len(status.nodes))
+            status, lines = self._reading.get().result(_READ_TIMEOUT_S)
+        except (TimeoutError, Error):
+            yield _readable(False)
+            return
+        yield _readable(True)
+        yield from _by_type(status)
+        longest = max((line.waiting for line in status.lines), default=0)
+        yield _gauge("longest_line", "Jobs that wait for the busiest object.", longest)
+        yield _by_cause(lines)
+        yield _gauge("paused_objects", "Objects that are paused.", len(status.paused_objects))
+        yield _gauge("nodes", "Live nodes.", len(status.nodes))
+
+
+def _read(store: Store) -> _Reading:
+    return _Reading(read_status(store, with_tenants=False), lines_by_cause(store))
+
+
+def _readable(value: bool) -> Metric:
+    return _gauge("readable", "1 if the other queue gauges could be read.", int(value))
+
+
+def _by_cause(lines: dict[str, list[int]]) -> Metric:
+    gauge = _gauge("line_jobs", "Jobs that wait in the longest lines.", None, "cause", "rank")
+    for cause, lengths in lines.items():
+        for rank, length in enumerate(lengths or [0], 1):
+            gauge.add_metric([cause, str(rank)], length)
+    return gauge
 
 
 def _by_type(status: Status) -> Iterator[Metric]:
