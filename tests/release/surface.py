@@ -28,6 +28,8 @@ from inturn._server.zeebe.messages import METHODS
 from inturn._stores import open_store
 
 _DUNDERS = ("__init__", "__call__", "__enter__", "__aenter__")
+# Django decides which members the classes in these modules have.
+_SHAPED_BY_DJANGO = ("inturn.django.admin", "inturn.django.models")
 
 
 def python() -> Iterator[str]:
@@ -50,7 +52,7 @@ def _member(path: str, value: object) -> Iterator[str]:
             default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
             if parameter.name != "self":
                 yield f"python {path}({parameter.name}{default}){f' at {position}' * by_position}"
-    elif inspect.isclass(value):
+    elif inspect.isclass(value) and value.__module__ not in _SHAPED_BY_DJANGO:
         own = [base for base in value.__mro__ if base.__module__.startswith("inturn")]
         if issubclass(value, BaseException):
             yield from (f"python {path} is a {base.__name__}" for base in value.__mro__[1:-2])
