@@ -107,7 +107,10 @@ def test_every_route_answers_as_the_document_says(server, db, job_type):
     declared = call("POST /v1/declarations", {"type": name, "max_size": 2, "backoff_ms": 5})
     assert declared == {"type": name, "version": 1, "changed": True, "removed": []}
     call("POST /v1/jobs", [{"format": name, "depends_on": first}] * 2)
-    [batch] = call("POST /v1/activations", {"types": [{"type": name, "batch": 5}]})
+    [lost] = call("POST /v1/activations", wanted := {"types": [{"type": name, "batch": 5}]})
+    retried = call("POST /v1/jobs/{id}/retry", {"force": True}, id=lost["jobs"][1]["id"])
+    assert retried["state"] == "ready"
+    [batch] = call("POST /v1/activations", wanted)
     page = call("GET /v1/jobs/{id}/depends_on", id=batch["jobs"][1]["id"])
     assert [each["result"] for each in page["jobs"]] == [[1]]
     results = {"results": [{"result": 1}, {"error": "no"}]}

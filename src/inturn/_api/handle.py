@@ -59,19 +59,25 @@ class Job(Generic[R_co]):
     async def aprogress(self) -> JobProgress | None:
         return await asyncio.to_thread(self.progress)
 
-    def cancel(self) -> None:
-        """Cancel the job; if it is running, ask it to stop. Raises `Conflict` if it has ended."""
-        act.cancel_job(self._store, actor(), self.id)
+    def cancel(self, *, force: bool = False) -> None:
+        """Cancel the job; if it is running, ask it to stop. Raises `Conflict` if it has ended.
 
-    async def acancel(self) -> None:
-        await asyncio.to_thread(self.cancel)
+        With `force` a running job is cancelled at once, though its worker may still be running it.
+        """
+        act.cancel_job(self._store, actor(), self.id, force=force)
 
-    def retry(self) -> None:
-        """Run a held or retrying job in its place, a failed or cancelled one from the back."""
-        act.retry_job(self._store, actor(), self.id)
+    async def acancel(self, *, force: bool = False) -> None:
+        await asyncio.to_thread(self.cancel, force=force)
 
-    async def aretry(self) -> None:
-        await asyncio.to_thread(self.retry)
+    def retry(self, *, force: bool = False) -> None:
+        """Run a held or retrying job in its place, a failed or cancelled one from the back.
+
+        With `force` a running job goes back at once, though its worker may still be running it.
+        """
+        act.retry_job(self._store, actor(), self.id, force=force)
+
+    async def aretry(self, *, force: bool = False) -> None:
+        await asyncio.to_thread(self.retry, force=force)
 
     def why(self) -> Why:
         """Why the job is not running, followed to the job at the root."""

@@ -9,6 +9,7 @@ import typer
 from inturn._cli.database import opened
 from inturn._cli.options import Database, Json, with_selection
 from inturn._cli.output import complain, print_json, progress_bar, say
+from inturn._core.commands import Command
 from inturn._core.errors import ConfigurationError, Conflict, JobNotFound
 from inturn._inspect.words import counted
 from inturn._service import act
@@ -19,11 +20,18 @@ from inturn._stores.contract import Store
 
 Ids = Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="Jobs, by id.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only count the jobs that match.")]
+Force = Annotated[
+    bool,
+    typer.Option(
+        "--force", help="Take active jobs back at once, though they may still be running."
+    ),
+]
 PausedType = Annotated[str | None, typer.Argument(metavar="[TYPE]", help="A job type.")]
 PausedObject = Annotated[str | None, typer.Option("--object", metavar="NAME", help="An object.")]
 
 _OUTCOMES = {
     "ready": "runs again, in its place.",
+    "waiting": "runs again, in its place.",
     "scheduled": "runs again. It had left its lines, so it goes to the back of them.",
     "cancelled": "is cancelled.",
     "active": "is running, and was asked to stop. It keeps its locks until its handler has ended.",
@@ -36,11 +44,12 @@ def retry(
     *,
     selection: Selection,
     dry_run: DryRun = False,
+    force: Force = False,
     database: Database = None,
     json: Json = False,
 ) -> None:
     """Run jobs again: held and retrying ones in their place, failed ones from the back."""
-    _change("retry", ids or [], selection, dry_run, database, json)
+    _change("retry", ids or [], selection, dry_run, force, database, json)
 
 
 @with_selection
@@ -49,11 +58,12 @@ def cancel(
     *,
     selection: Selection,
     dry_run: DryRun = False,
+    force: Force = False,
     database: Database = None,
     json: Json = False,
 ) -> None:
     """Cancel jobs. Those that are running are asked to stop."""
-    _change("cancel", ids or [], selection, dry_run, database, json)
+    _change("cancel", ids or [], selection, dry_run, force, database, json)
 
 
 def pause(
@@ -89,6 +99,7 @@ def _change(
     ids: list[int],
     selection: Selection,
     dry_run: bool,
+    force: bool,
     database: str | None,
     json: bool,
 ) -> None:
@@ -100,20 +111,26 @@ def _change(
         )
     if ids and dry_run:
         raise ConfigurationError(f"--dry-run goes with {flags} or {last}, not with ids.")
+    if force and not ids:
+        raise ConfigurationError("--force goes with ids.")
     with opened(database) as store:
+        if force and not dry_run:
+            complain(f"warning: {act.FORCE_WARNING}")
         if ids:
-            _change_each(store, verb, ids, json)
+            _change_each(store, Command(verb, force=force), ids, json)
         else:
-            _change_matching(store, verb, selection, dry_run, json)
+            _change_matching(store, verb, selection, dry_run, force, json)
 
 
-def _change_each(store: Store, verb: Verb, ids: list[int], json: bool) -> None:
-    change = act.retry_job if verb == "retry" else act.cancel_job
+def _change_each(store: Store, command: Command, ids: list[int], json: bool) -> None:
     changed = []
+    # Forced jobs go together, since a batch that is taken back for one would start again at once.
+    results = act.command_each(store, actor(), set(ids), command) if command.force else {}
     # Cancelling the later jobs first keeps them from starting in between.
-    for job_id in sorted(set(ids), reverse=verb == "cancel"):
+    for job_id in sorted(set(ids), reverse=command.verb == "cancel"):
         try:
-            state = change(store, actor(), job_id)
+            result = results.get(job_id) or act.command_job(store, actor(), job_id, command)
+            state = act.state_after(job_id, command, result)
         except (JobNotFound, Conflict) as error:
             complain(error)
             continue
@@ -127,7 +144,7 @@ def _change_each(store: Store, verb: Verb, ids: list[int], json: bool) -> None:
 
 
 def _change_matching(
-    store: Store, verb: Verb, selection: Selection, dry_run: bool, json: bool
+    store: Store, verb: Verb, selection: Selection, dry_run: bool, force: bool, json: bool
 ) -> None:
     if not dry_run:
         store.prepare_to_write()
@@ -148,7 +165,7 @@ def _change_matching(
         say(f"{done} {some}{counted(result.matched, 'job')} ({states}).")
     if verb == "retry" and result.states.keys() & {"failed", "cancelled"}:
         say("Failed and cancelled jobs have left their lines, so they go to the back of them.")
-    if "active" in result.states:
+    if "active" in result.states and not force:
         say("Active jobs are asked to stop, and keep their locks until their handlers have ended.")
 
 

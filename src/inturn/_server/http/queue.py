@@ -46,6 +46,12 @@ class Target(msgspec.Struct, forbid_unknown_fields=True):
     object: str | None = None
 
 
+class Force(msgspec.Struct, forbid_unknown_fields=True):
+    """With `force`, an active job is taken back at once, though it may still be running."""
+
+    force: bool = False
+
+
 class JobState(msgspec.Struct):
     id: int
     state: str
@@ -62,6 +68,7 @@ class ActionPage(msgspec.Struct):
 
 
 _TARGET = msgspec.json.Decoder(Target)
+_FORCE: msgspec.json.Decoder[Force | None] = msgspec.json.Decoder(Force | None)
 
 
 class QueueRoutes:
@@ -157,16 +164,18 @@ class QueueRoutes:
             operate(
                 "retry_job",
                 "/v1/jobs/{id}/retry",
-                "Run a retrying, held, failed or cancelled job again.",
+                "Run a retrying, held, failed or cancelled job again, or with force an active one.",
                 partial(self._change_job, act.retry_job),
                 JobState,
+                Force,
             ),
             operate(
                 "cancel_job",
                 "/v1/jobs/{id}/cancel",
-                "Cancel a job. An active one stays so until its worker has stopped.",
+                "Cancel a job. Without force, an active one stays so until its worker has stopped.",
                 partial(self._change_job, act.cancel_job),
                 JobState,
+                Force,
             ),
             *selections.operate_endpoints(self._store),
             operate(
@@ -202,9 +211,9 @@ class QueueRoutes:
                 await wait.arun()
         return await asyncio.to_thread(jobs.show_job, self._store, job_id)
 
-    def _change_job(self, change: Callable[[Store, str, int], str], call: Call) -> JobState:
-        job_id = job_id_of(call)
-        return JobState(job_id, change(self._store, call.who, job_id))
+    def _change_job(self, change: Callable[..., str], call: Call) -> JobState:
+        job_id, force = job_id_of(call), (decode(call.body, _FORCE) or Force()).force
+        return JobState(job_id, change(self._store, call.who, job_id, force=force))
 
     def _set_paused(self, call: Call, *, paused: bool) -> Changed:
         target = decode(call.body, _TARGET)
