@@ -147,7 +147,7 @@ async def _change(store: Store, verb: bulk.Verb, call: Call) -> object:
         try:
             yield msgspec.json.encode(work.result()) + b"\n"
         except Exception as error:
-            yield bytes(problem_of(error).body) + b"\n"
+            yield bytes(problem_of(error, call.request.scope["path"]).body) + b"\n"
 
     return StreamingResponse(lines(), 200, {**HEADERS, "X-Accel-Buffering": "no"}, NDJSON)
 
