@@ -16,6 +16,8 @@ HOUR = 3_600_000
         (False, LATE_MS, 0, HOUR),
         (False, LATE_MS + 1, None, HOUR),
         (False, 5 * HOUR + 1000, 5 * HOUR, 6 * HOUR),  # The last of them is still on time.
+        (False, 5 * HOUR + LATE_MS, 5 * HOUR, 6 * HOUR),
+        (False, 5 * HOUR + LATE_MS + 1, None, 6 * HOUR),
     ],
 )
 @pytest.mark.parametrize("when", [{"every_ms": HOUR}, {"cron": "@hourly"}], ids=str)

@@ -16,5 +16,5 @@ def plan_tick(schedule: Schedule, due_at: int, now: int, *, busy: bool) -> Tick:
     However many ticks were missed, there is one job for them, or none without `catch_up`.
     """
     if not schedule.catch_up and now - due_at > LATE_MS:  # A later tick may still be on time.
-        due_at = schedule.next_after(now - LATE_MS, due_at)
+        due_at = schedule.next_after(now - LATE_MS - 1, due_at)
     return Tick(None if busy or due_at > now else due_at, schedule.next_after(now, due_at))
