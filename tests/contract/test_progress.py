@@ -72,3 +72,19 @@ def test_only_the_newest_progress_is_kept_while_it_cannot_be_written(rig, node, 
     rig.rows("ALTER TABLE away RENAME TO inturn_progress")
     writer.write()
     assert sorted(rig.rows("SELECT job_id FROM inturn_progress")) == [(i,) for i in ids[2:]]
+
+
+@pytest.mark.databases("sqlite")
+def test_remote_progress_that_could_not_be_stored_never_replaces_newer(rig, node, caplog):
+    rig.declare("t")
+    job_id, stream = rig.enqueue("t"), node.open("t", timeout_ms=5000)
+    node.round()
+    [job], writer = stream.jobs, writing.ProgressWriter(rig.store)
+    rig.rows("ALTER TABLE inturn_progress RENAME TO away")
+    for done in (1, 2):
+        writer.write_now([Update(job.id, job.number, JobProgress(done))])
+    assert caplog.text.count("progress is dropped") == 1
+    rig.rows("ALTER TABLE away RENAME TO inturn_progress")
+    say(rig, job, 3)  # The worker has turned to another server.
+    writer.write()
+    assert show_job(rig.store, job_id).progress == JobProgress(3)

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from starlette.responses import Response
 
-from inturn._core.errors import DatabaseError, InvalidJob, LeaseLost, job_not_found
+from inturn._core.errors import InvalidJob, LeaseLost, job_not_found
 from inturn._core.limits import MAX_JSON_BYTES
 from inturn._core.progress import JobProgress, Update, checked_progress
 from inturn._core.reports import Outcome, Report, Verdict
@@ -125,12 +125,8 @@ async def _save_progress(node: Node, answered: Iterable[tuple[_Received, Verdict
         for (one, progress), verdict in answered
         if progress and verdict.outcome is Outcome.ACCEPTED
     ]
-    try:
-        if updates:
-            await asyncio.to_thread(node.store.save_progress, updates)
-    except DatabaseError:  # The reports are recorded, so the node keeps trying, and logs why.
-        for update in updates:
-            node.progress.post(*update)
+    if updates:
+        await asyncio.to_thread(node.progress.write_now, updates)
 
 
 def _read_reports(body: bytes) -> list[_Received | ReportOutcome]:
