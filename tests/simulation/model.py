@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tests.simulation.timetable import Timetable
+
 IN_LINE = ("waiting", "ready", "active", "retrying", "held")
 ENDED = ("completed", "failed", "cancelled", "duplicate")
 MAX_ATTEMPTS, TENANT_CAP, MAX_SIZE = 2, 2, 4
@@ -33,6 +35,8 @@ class Job:
     debounce_key: str | None = None
     has_started: bool = False
     gives_up_at: int | None = None  # This is set at its first start, and anew after a retry.
+    starts: int = 0
+    progress: int | None = None
 
 
 class Model:
@@ -46,6 +50,7 @@ class Model:
         self._overtaken = {}  # This has, for a tenant and priority, who has started while it could.
         self._runs = {}  # This has, for a type and debounce key, the last job and its latest time.
         self.failure_jobs = []  # These are the ids that their payloads have.
+        self.timetable = Timetable()
         self.seen = set()
 
     def enqueue(self, job_id, job_type, tenant, objects, priority, key, delay):
@@ -58,6 +63,20 @@ class Model:
 
     def report(self, jobs, word):
         self._reports.append((jobs, word))
+
+    def say(self, job, start, progress):
+        """The worker of the job's start with this number says how far it has got."""
+        self.seen.add("progress" if start == job.starts else "progress of an earlier start")
+        job.progress = progress if start == job.starts else job.progress
+
+    def tick(self):
+        """The time in ms of each tick that gets a job, by its schedule's type and key."""
+        ticks, unfinished = {}, {job.id for job in self.jobs if job.state not in ENDED}
+        for name, entry in self.timetable.items():
+            tick, situation = entry.look(self.now * 1000, busy=entry.last_job_id in unfinished)
+            ticks |= {name: tick} if tick else {}
+            self.seen.add(situation)
+        return ticks
 
     def cancel(self, job):
         if job.state in ENDED:
@@ -141,6 +160,8 @@ class Model:
 
     def _begin_attempt(self, job):
         job.state, job.attempt, job.has_started = "active", job.attempt + 1, True
+        self.seen |= {"a start cleared progress"} if job.progress else set()
+        job.starts, job.progress = job.starts + 1, None
         if job.type != "go on":
             job.gives_up_at = job.gives_up_at or self.now + GIVE_UP_S
 

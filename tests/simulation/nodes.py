@@ -5,9 +5,11 @@ from random import Random
 
 from inturn._core.dispatch import Capacity
 from inturn._core.errors import DatabaseError, DatabaseUnavailable
+from inturn._core.reports import Kind, Outcome
 from inturn._node.engine import Engine
 from inturn._node.heartbeat import Heartbeat
 from inturn._node.patrol import Patrol
+from inturn._node.progress import ProgressWriter
 from inturn._node.streams import Stream
 from tests.simulation.promises import require
 from tests.simulation.store import SimulatedStore
@@ -52,7 +54,10 @@ class Node:
         self.patrol = Patrol(
             SimulatedStore(database, contended=True), self.engine, database.seconds
         )
-        self.beat_at = self.frozen_until = 0
+        self.scheduler = SimulatedStore(database, contended=True)
+        self.writer = SimulatedStore(database)
+        self.progress = ProgressWriter(self.writer)
+        self.beat_at = self.tick_at = self.frozen_until = 0
         self.alive, self.was_frozen = True, False
         self.pushed, self.verdicts = [], []
         self.local = Worker(self, types, rng.randint(1, 4))
@@ -73,12 +78,16 @@ class Node:
         world, rng = self.world, self.world.rng
         if self.remote is None or self.remote.closed:
             types, once = rng.sample(self.types, 2), rng.choice([None, 1, 2])
+            if world.progress.is_used:  # Otherwise few jobs would be run remotely.
+                types = sorted(set(world.types))
             self.remote = Worker(self, types, rng.randint(1, 2), remote=True, once=once)
             self.engine.inbox.open(self.remote)
         with suppress(DatabaseError if world.promises.poisoned else DatabaseUnavailable):
             self.engine.step()
-        for job, verdict in self.verdicts:
+        for job, kind, verdict in self.verdicts:
             world.promises.check_verdict(job, verdict.outcome.name)
+            if kind is Kind.EXTEND and verdict.outcome is Outcome.ACCEPTED:
+                world.progress.extended(self, job)
         for worker, job in self.pushed:
             world.promises.check_push(job, worker.batch_size((job.type, job.version)))
             world.running.append((worker, job))

@@ -74,6 +74,7 @@ class Promises:
         self.policy = Policy(self, require)
         self._mates = {}  # This has, for each activation, the other jobs of its batch.
         self.dependents = None  # This checks the promises about groups and dependents.
+        self.schedules = self.progress = None  # Likewise for these.
         self._tokens = {}
         self._starts = defaultdict(list)
         self._changes = 0
@@ -86,6 +87,8 @@ class Promises:
         self._changes = changes
         rows = self.database.rows(f"SELECT {', '.join(Row._fields)} FROM inturn_jobs ORDER BY id")
         self.rows = {row[0]: Row(*row) for row in rows}
+        self.schedules.check_commit()
+        self.progress.check_commit()
         self.policy.check_commit()
         require(self.rows.keys() == self.orders.keys() - self.deleted, "nothing is lost")
         self.dependents.check_wake_ups()

@@ -14,10 +14,13 @@ ADDRESS = replace(parse_url("sqlite:///simulation.db"), database=":memory:")
 
 
 class ContendedSql(SqliteSql):
-    """On a server, these two lose to other transactions. Here they lose by chance."""
+    """On a server, these lose to other transactions. Here they lose by chance."""
 
     TRY_ADMISSION = "SELECT is_free()"
     TRY_LOCK_JOBS = f"SELECT * FROM ({SqliteSql.TRY_LOCK_JOBS}) WHERE is_free()"
+    SCHEDULES = SqliteSql.SCHEDULES._replace(
+        try_lock=f"SELECT * FROM ({SqliteSql.SCHEDULES.try_lock}) WHERE is_free()"
+    )
 
 
 class Database:
@@ -28,6 +31,7 @@ class Database:
         self.down = False
         self.contention = 0.0
         self.on_commit = lambda hints: None
+        self.committer = None  # During `on_commit`, this is the store that has committed.
         self.session = SqliteSession(ADDRESS, 0)
         self.connection = self.session.connection
         self.connection.create_function("julianday", 1, lambda _: self.now / 864e5 + 2440587.5)
@@ -50,6 +54,7 @@ class SimulatedStore(SqliteStore):
         self.database, self.contended = database, contended
         self.statements_left = None  # before the connection breaks
         self.next_commit = None  # "lost", or "unanswered" if it happens all the same
+        self.before_begin = None  # This is called once, as the next transaction is about to begin.
 
     def open_session(self, timeout_s=0):
         return SimulatedSession(self)
@@ -73,7 +78,7 @@ class SimulatedSession(SqliteSession):
     def __init__(self, store):
         vars(self).update(vars(store.database.session))
         self.store, self.began = weakref.proxy(store), False
-        self.hints = []
+        self.hints, self._owner = [], weakref.ref(store)
         if store.contended:
             self.sql = ContendedSql()
 
@@ -89,6 +94,9 @@ class SimulatedSession(SqliteSession):
         return super().execute(statement, parameters)
 
     def begin(self):
+        meanwhile, self.store.before_begin = self.store.before_begin, None
+        if meanwhile:
+            meanwhile()
         super().begin()
         self.began, self.hints = True, []
 
@@ -97,7 +105,10 @@ class SimulatedSession(SqliteSession):
         if fault != "lost":
             super().commit()
             self.began = False
-            self.store.database.on_commit(self.hints)
+            database = self.store.database
+            database.committer = self._owner()
+            database.on_commit(self.hints)
+            database.committer = None
         if fault:
             raise DatabaseUnavailable(f"The commit was {fault}.")
 

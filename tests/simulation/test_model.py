@@ -8,7 +8,12 @@ from hypothesis import strategies as st
 
 from inturn._core import hints
 from inturn._core.errors import Conflict
+from inturn._core.keyed_schedules import Timing
+from inturn._core.progress import JobProgress
 from inturn._core.reports import Kind, Part, Report
+from inturn._node.progress import ProgressWriter
+from inturn._node.schedules import enqueue_due
+from inturn._service.schedule import new_schedule, remove_schedule, save_schedule
 from inturn._stores import tables
 from tests.simulation.model import (
     BACKOFF_S,
@@ -22,6 +27,7 @@ from tests.simulation.model import (
     TENANT_CAP,
     Model,
 )
+from tests.simulation.timetable import When
 from tests.support import operations
 
 TYPES = {
@@ -35,6 +41,9 @@ RULES = {"max_attempts": MAX_ATTEMPTS, "backoff": BACKOFF_S, "give_up_after": GI
 RULES |= {"max_debounce": MAX_DEBOUNCE_S, "failure_job": "alert"}  # Nobody declares that type.
 # The clock also runs by itself, so no delay ends near a step, and a back-off ends within one.
 STEP_S, DELAYS_S = 6000, (3600, 10_800)
+# Nor does a tick come near a step, except those that are 35 s late at one and 70 s at the next.
+TIMINGS = [When(2_900_000), When(9_100_000), When(5_965_000, catch_up=False)]
+DRIFT_MS = 100_000
 REPORTS = {
     "complete": (Kind.COMPLETE, {}),
     "fail": (Kind.FAIL, {}),
@@ -60,6 +69,8 @@ BUSY += [("go on", shop, frozenset(), 0, "m", 0) for shop in "aab"]
 picks = st.integers(0, 30)
 batches = st.lists(jobs, min_size=1, max_size=4)
 reports = st.lists(st.tuples(picks, st.sampled_from(list(REPORTS))), min_size=1, max_size=3)
+names = st.tuples(st.sampled_from(["go on", "hold"]), st.sampled_from("kl"))
+schedules = st.tuples(names, st.sampled_from([None, *TIMINGS, *TIMINGS]), st.sampled_from("pq"))
 actions = st.one_of(
     st.tuples(st.just("enqueue"), batches),
     st.tuples(st.just("report"), reports),
@@ -67,6 +78,17 @@ actions = st.one_of(
     st.tuples(st.sampled_from(["cancel", "retry"]), picks),
     st.tuples(st.sampled_from(["round", "advance"])),
 )
+# These are put in between the actions, at the given places.
+asides = st.tuples(
+    st.integers(0, 40),
+    st.one_of(
+        st.tuples(st.just("say"), st.integers(0, 8)), schedules.map(lambda s: ("schedule", *s))
+    ),
+)
+OPENING = [
+    ("schedule", ("hold", "k"), TIMINGS[0], "p"),
+    ("schedule", ("go on", "k"), TIMINGS[2], "q"),
+]
 
 
 class Pair:
@@ -78,7 +100,10 @@ class Pair:
         self.rig, self.node, self.model, self.seen = rig, rig.node(), Model(), seen
         self.streams = {name: self.node.open(name, capacity=CAPACITY[name]) for name in TYPES}
         self.streams["batch"].batch_sizes = {("batch", 1): MAX_SIZE}
-        self.running = []
+        self.running, self.started, self.said = [], [], 0
+        self.writer = ProgressWriter(rig.store)
+        with rig.store.read() as reader:
+            self.began_at = reader.control().now
         self.node.engine.inbox.hears_hints = True  # So it relies on its cursors over ready jobs.
 
     def enqueue(self, batch):
@@ -120,10 +145,60 @@ class Pair:
     def advance(self):
         self.rig.advance(STEP_S)
         self.model.now += STEP_S
+        self._tick()
+
+    def schedule(self, name, when, on):
+        """Without a timing, it is removed."""
+        model, store = self.model, self.rig.store
+        if when is None:
+            was_there = model.timetable.unschedule(name)
+            assert remove_schedule(store, *name) == was_there
+            model.seen |= {"unscheduled"} if was_there else set()
+            return
+        timing = Timing(every_ms=when.period_ms, catch_up=when.catch_up)
+        payload = {"on": [on], "key": name[1]}
+        save_schedule(store, new_schedule(*name, timing, {"payload": payload}))
+        model.seen.add(model.timetable.schedule(name, when, payload, model.now * 1000))
+
+    def say(self, pick):
+        """Any worker that has ever had a job may speak, however late."""
+        if self.started:
+            job, start, activation = self.started[-1 - pick % len(self.started)]
+            self.said += 1
+            self.writer.post(job.id, activation, JobProgress(self.said))
+            self.writer.write()
+            self.model.say(job, start, self.said)
+
+    def _tick(self):
+        model, ticks = self.model, self.model.tick()
+        enqueue_due(self.rig.store)
+        statement = "SELECT id, envelope FROM inturn_jobs WHERE id > ? ORDER BY id"
+        for job_id, text in self.rig.rows(statement, model.jobs[-1].id):
+            if (envelope := json.loads(text))["format"] != "alert":
+                name = envelope["format"], envelope["payload"]["key"]
+                entry = model.timetable[name]
+                assert 0 <= envelope["time"] - self.began_at - ticks.pop(name) < DRIFT_MS
+                assert envelope["payload"] == entry.job
+                model.enqueue(job_id, name[0], "", frozenset(entry.job["on"]), 0, None, 0)
+                entry.last_job_id = job_id
+        assert not ticks
 
     def round(self):
         self.node.round()
+        ready = [job for job in self.model.jobs if job.state == "ready"]
         self.model.round()
+        self._take_pushes()
+        # A round may have read a job that gave up in it. It then asks for another round at once.
+        if any(job.state in ("failed", "held") for job in ready) and self._could_start():
+            assert self.node.engine.step() == 0
+            self._take_pushes()
+        assert not self._could_start()
+        self._compare()
+
+    def _could_start(self):
+        return [job for name in TYPES for job in self.model.may_start(name).values()]
+
+    def _take_pushes(self):
         for name, stream in self.streams.items():
             for pushed in stream.take():
                 allowed = self.model.may_start(name)
@@ -136,8 +211,8 @@ class Pair:
                     self.model.start(*jobs)
                 assert [each.attempt for each in pushed.members] == [job.attempt for job in jobs]
                 self.running.append((jobs, pushed))
-            assert not self.model.may_start(name)
-        self._compare()
+                if name != "batch":
+                    self.started.append((jobs[0], jobs[0].starts, pushed.number))
 
     def _command(self, name, job):
         try:
@@ -149,7 +224,8 @@ class Pair:
         self._compare()
 
     def _compare(self):
-        states = dict(self.rig.rows("SELECT id, state FROM inturn_jobs"))
+        rows = self.rig.rows("SELECT id, state, activation FROM inturn_jobs")
+        states = {job_id: state for job_id, state, _ in rows}
         made = self.rig.rows(
             "SELECT id, envelope FROM inturn_jobs WHERE envelope LIKE ?", "%alert%"
         )
@@ -158,6 +234,9 @@ class Pair:
         for job_id, _ in made:
             del states[job_id]
         assert states == {job.id: job.state for job in self.model.jobs}
+        with self.rig.store.read() as reader:
+            shown = reader.progress({job_id: activation for job_id, _, activation in rows})
+        assert shown == {j.id: JobProgress(j.progress) for j in self.model.jobs if j.progress}
         self.seen.update([*states.values(), *self.model.seen])
 
 
@@ -173,11 +252,23 @@ def test_the_engine_agrees_with_the_model(rig, kind):
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    @given(st.lists(jobs, min_size=8, max_size=20), st.lists(actions, min_size=25, max_size=40))
-    def agree(backlog, script):
-        pair = Pair(rig, seen)
+    @given(
+        st.lists(jobs, min_size=8, max_size=20),
+        st.lists(actions, min_size=25, max_size=40),
+        st.lists(asides, min_size=15, max_size=20),
+    )
+    def agree(backlog, script, extras):
+        pair, script = Pair(rig, seen), list(script)
+        for place, action in extras:
+            script.insert(place, action)
         try:
-            for name, *arguments in [("enqueue", BUSY + backlog), ("round",), *script, ("round",)]:
+            for name, *arguments in [
+                *OPENING,
+                ("enqueue", BUSY + backlog),
+                ("round",),
+                *script,
+                ("round",),
+            ]:
                 getattr(pair, name)(*arguments)
         finally:
             pair.node.close()
@@ -189,3 +280,7 @@ def test_the_engine_agrees_with_the_model(rig, kind):
     assert set(seen) >= {"gave up", "gave up while it waited", "another payload"}
     assert set(seen) >= {f"replaced while {state}" for state in ("scheduled", "waiting", "ready")}
     assert set(seen) >= {"due at max_debounce", "too late to replace"}
+    assert set(seen) >= {"progress", "progress of an earlier start", "a start cleared progress"}
+    assert set(seen) >= {"ticked", "missed ticks were caught up", "a late tick was dropped"}
+    assert set(seen) >= {"a tick met an unfinished job", "unscheduled"}
+    assert set(seen) >= {"a schedule kept its timing", "a timing was replaced"}

@@ -15,7 +15,7 @@ from inturn._core.round import admit, attempts, batches, debounce, failure_jobs,
 from inturn._core.trouble import Trouble
 from inturn._node import patrol
 from inturn._stores.sqlite.sql import SqliteSql
-from tests.simulation import policy
+from tests.simulation import policy, progress, schedules
 from tests.simulation.promises import Broken
 from tests.simulation.world import World
 
@@ -32,6 +32,8 @@ SITUATIONS = {
     "batch committed by its handler",
     *("cancelled as a dependent", "callback after a member that was reported"),
     *policy.SITUATIONS,
+    *progress.SITUATIONS,
+    *schedules.SITUATIONS,
 }
 
 

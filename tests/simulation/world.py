@@ -22,7 +22,9 @@ from inturn._stores.sqlite.borrowed import DIALECT
 from tests.simulation import policy
 from tests.simulation.dependents import Dependents
 from tests.simulation.nodes import BATCH_SIZE, REMOTE_LEASE_MS, Node
+from tests.simulation.progress import Progress
 from tests.simulation.promises import FINAL, Order, Promises, require
+from tests.simulation.schedules import Schedules
 from tests.simulation.store import Database, SimulatedStore
 from tests.support import operations
 from tests.support.operations import declaration_of, limits_of
@@ -60,6 +62,7 @@ SETTINGS = {
     "impatient batches": {"max_size": BATCH_SIZE},
 }
 TYPES = list(LIMITS)
+WORDS = ["complete"] * 4 + ["commit", "commit", "fail", "fail", "yield", "other"]
 NODES, JOBS, STEPS = 3, 36, 120
 PATIENCE_MS = 300_000
 
@@ -71,13 +74,15 @@ class World:
         self.store = SimulatedStore(self.database)
         self.promises = Promises(self.database, LIMITS, self._may_be_taken_back)
         self.dependents = self.promises.dependents = Dependents(self.promises, seed)
+        self.schedules = self.promises.schedules = Schedules(self, seed)
+        self.progress = self.promises.progress = Progress(self, seed)
         self.database.on_commit = self._committed
         self.trace = []
         self.running = []  # (worker, activation)
         self.reported = []  # activations, of which a report may arrive again
         self.effects = Counter()  # by job: writes committed together with its completion
         self.all_nodes, self.nodes = {}, []
-        self.up_at = 0
+        self.up_at, self.is_calm = 0, False
         self.declared = set()
         # Seeds differ in kind too: few or many objects, some types and faults left out.
         self.objects = [f"o{n}" for n in range(rng.choice([2, 5, 12]))]
@@ -119,6 +124,8 @@ class World:
         """Without further faults, every job must end and everything must be given back."""
         self.database.contention, self.up_at, self.database.down = 0, 0, False
         self.declare("late")
+        self.schedules.close()
+        self.is_calm = True
         for name in sorted(self.promises.paused):
             self.pause(name)
         deadline = self.database.now + PATIENCE_MS
@@ -151,6 +158,8 @@ class World:
         for run in list(self.running):
             if (run[0].remote or run[0].node.awake) and rng.random() < eagerness:
                 self.work(*run)
+        self.schedules.step()
+        self.progress.step()
 
     def note(self, *event):
         self.trace.append((self.database.now % 10**9, *event))
@@ -195,15 +204,15 @@ class World:
             self.note("enqueue", job_id, envelope)
         self._committed([hints.NEW])
 
-    def work(self, worker, job):
+    def work(self, worker, job, word=None):
         rng = self.rng
         node = rng.choice(self.nodes) if worker.remote else worker.node
-        word = rng.choice(["complete"] * 4 + ["commit", "commit", "fail", "fail", "yield", "other"])
+        word = word or rng.choice(WORDS)
         if not node.awake or (word == "commit" and self.database.down):
             return
         if word == "other":
             if worker.remote and rng.random() < 0.5:
-                self._submit(node, job, Kind.EXTEND, delay_ms=REMOTE_LEASE_MS)
+                self.extend(node, job)
             elif worker.remote:  # it dies without a word
                 self.running.remove((worker, job))
                 self.reported.append(job)
@@ -221,6 +230,9 @@ class World:
             self._complete_in_handler(job)
             self._submit(node, job, Kind.COMMITTED)
 
+    def extend(self, node, job):
+        self._submit(node, job, Kind.EXTEND, delay_ms=REMOTE_LEASE_MS)
+
     # Faults, and the operator
 
     def start_node(self):
@@ -233,6 +245,9 @@ class World:
         if node.awake and self.rng.random() < 0.5:  # between a commit and its pushes
             node.store.next_commit = "unanswered"
             node.step()
+        self.replace(node)
+
+    def replace(self, node):
         node.alive = False
         self.nodes.remove(node)
         self.running = [run for run in self.running if run[0] is not node.local]
@@ -247,6 +262,13 @@ class World:
         if self.rng.random() < 0.3:
             self.up_at = self.database.now + self.rng.randint(100, 5000)
             self.note("outage until", self.up_at % 10**9)
+
+    def downtime(self, ms):
+        """Every node stands still for so long."""
+        self.note("downtime", ms)
+        self.database.now += ms
+        for node in self.nodes:
+            node.was_frozen = True
 
     def break_connection(self):
         self._victim("break connection").store.statements_left = self.rng.randint(0, 12)
@@ -387,7 +409,7 @@ class World:
 
     def _submit(self, node, job, kind, **fields):
         def reply(verdict):
-            node.verdicts.append((job, verdict))
+            node.verdicts.append((job, kind, verdict))
 
         self.note("report", node.id, job.id, job.number, kind.name)
         node.engine.inbox.submit(Report(job.id, job.number, kind, reply=reply, **fields))
