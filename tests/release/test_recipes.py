@@ -19,18 +19,18 @@ WEBHOOKS, LEDGER, REINDEX, FAN_OUT, TIME_LIMIT, OLD_RELEASE, BY_CLASS, SENTRY, S
     RECIPES, "python"
 )
 
-# Each process that imports the recipe appends Sentry's events to a file, each in one write.
+# Each process that imports the recipe writes each of Sentry's events to a file of its own.
 SENTRY_TO_A_FILE = """
 import functools, json, sentry_sdk, sentry_sdk.transport
 
-class Appending(sentry_sdk.transport.Transport):
+class Writing(sentry_sdk.transport.Transport):
     def capture_envelope(self, envelope):
         if event := envelope.get_event():
-            with open("events.jsonl", "ab", buffering=0) as file:
-                file.write(json.dumps(event, default=str).encode() + b"\\n")
+            with open(event["event_id"] + ".event", "w") as file:
+                json.dump(event, file, default=str)
 
 # Looking for frameworks to integrate with would take seconds in each process.
-options = {"transport": Appending(), "auto_enabling_integrations": False}
+options = {"transport": Writing(), "auto_enabling_integrations": False}
 sentry_sdk.init = functools.partial(sentry_sdk.init, **options)
 """
 MORE_TYPES = """
@@ -221,7 +221,7 @@ def test_sentry_gets_one_event_for_each_job_that_fails_for_good(tmp_path):
     raising = [(name, {"card": name}) for name in ("charge", "acharge", "isolated")]
     others = [("charge", {"card": "stolen"}), ("charge", {"card": 7}), ("crash", {})]
     drain(tmp_path, SENTRY_TO_A_FILE + SENTRY + MORE_TYPES, *raising, *others)
-    events = [json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()]
+    events = [json.loads(path.read_text()) for path in tmp_path.glob("*.event")]
 
     of_hook = [event for event in events if "job" in event["contexts"]]
     of_hook.sort(key=lambda event: event["contexts"]["job"]["id"])
