@@ -1,5 +1,6 @@
 """The dashboard in Django's admin, behind a real WSGI server and a real ASGI server."""
 
+import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -120,6 +121,21 @@ def test_an_operator_gets_the_pages_and_is_recorded(visit, site, project):
     own = quote("/ops/é/inturn/queue/")
     assert pause(client, f"own {site}", own).status_code == 200
     assert client.get(f"{own}v1/openapi.json").json()["servers"][0]["url"].endswith("/inturn/queue")
+
+
+def test_progress_arrives_while_the_action_still_runs(visit, site, project, tmp_path):
+    client, envelope = visit("zoë"), json.dumps({"format": site})
+    query(project[0], "INSERT INTO inturn_jobs (envelope) VALUES (?)", [envelope])
+    request = {"json": {"type": site}, "headers": {"Accept": "application/x-ndjson"}}
+    answer = client.post(f"{HOME}v1/cancel", **request)
+    assert answer.headers["transfer-encoding"] == "chunked"
+    assert json.loads(answer.text.splitlines()[-1])["changed"] == 1
+
+    with client.stream("GET", "/two-lines/", params={"second-after": tmp_path / "go"}) as answer:
+        lines = answer.iter_lines()
+        assert next(lines) == "first"
+        (tmp_path / "go").touch()
+        assert list(lines) == ["second"]
 
 
 def test_a_request_that_another_site_may_have_made_is_refused(visit, site, project):

@@ -1,7 +1,7 @@
 """The dashboard's answers to the requests of users whom the admin has let in."""
 
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from starlette.requests import Request
 from starlette.types import ASGIApp
 
@@ -15,7 +15,7 @@ _USER = "inturn.user"  # Under this key, the ASGI scope has their name and wheth
 _applications: dict[tuple[Store, object], ASGIApp] = {}
 
 
-def answer(request: HttpRequest, rest: str, *, may_operate: bool) -> HttpResponse:
+def answer(request: HttpRequest, rest: str, *, may_operate: bool) -> HttpResponseBase:
     """`rest` is the part of the path that follows the dashboard's own address."""
     # The dashboard refuses other origins, but takes a request that names none for a program's.
     # That is safe with a token, but not with a cookie, which a browser adds by itself.

@@ -7,11 +7,13 @@ application could then neither share anything between requests nor go on working
 import asyncio
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from concurrent.futures import Future
 from functools import cache
+from queue import SimpleQueue
 
-from django.http import HttpRequest, HttpResponse
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from starlette.types import ASGIApp, Message, Scope
 
 from inturn._core.errors import ConfigurationError
@@ -21,7 +23,7 @@ _starting = threading.Lock()
 
 def call_mounted(
     application: ASGIApp, request: HttpRequest, rest: str, extra: Mapping[str, object]
-) -> HttpResponse:
+) -> HttpResponseBase:
     """The application is mounted at the request's path less `rest`. Its scope also gets `extra`."""
     headers = {name.lower(): value for name, value in request.headers.items()}
     headers["host"] = request.get_host()  # This follows ALLOWED_HOSTS and USE_X_FORWARDED_HOST.
@@ -37,13 +39,15 @@ def call_mounted(
         "headers": [(_latin_1(name), _latin_1(str(value))) for name, value in headers.items()],
         **extra,
     }
-    exchange = _exchange(application, scope, request.body)
-    start, *parts = asyncio.run_coroutine_threadsafe(exchange, current_loop()).result()
-    return HttpResponse(
-        b"".join(part.get("body", b"") for part in parts),
-        status=start["status"],
-        headers=dict(start["headers"]),
-    )
+    sent = _exchange(application, scope, request.body)
+    start = next(sent)
+    fields = {"status": start["status"], "headers": dict(start["headers"])}
+    parts = (message.get("body", b"") for message in sent)
+    if b"content-length" in fields["headers"] or start["status"] in (204, 304):
+        return HttpResponse(b"".join(parts), **fields)
+    # Each kind of server would read the other kind of iterator to its end before sending any of it.
+    is_async = isinstance(request, ASGIRequest)
+    return StreamingHttpResponse(_from_thread(parts) if is_async else parts, **fields)
 
 
 def current_loop() -> asyncio.AbstractEventLoop:
@@ -71,16 +75,27 @@ def _loop_of(pid: int) -> asyncio.AbstractEventLoop:
     return started.result()
 
 
-async def _exchange(application: ASGIApp, scope: Scope, body: bytes) -> list[Message]:
-    received: asyncio.Queue[Message] = asyncio.Queue()
-    received.put_nowait({"type": "http.request", "body": body})
-    sent: list[Message] = []
+def _exchange(application: ASGIApp, scope: Scope, body: bytes) -> Iterator[Message]:
+    """Yield what the application sends, and in the end raise what it has raised."""
+    sent: SimpleQueue[Message | None] = SimpleQueue()
 
     async def send(message: Message) -> None:
-        sent.append(message)
+        sent.put(message)
 
-    await application(scope, received.get, send)
-    return sent
+    async def run() -> None:
+        received: asyncio.Queue[Message] = asyncio.Queue()
+        received.put_nowait({"type": "http.request", "body": body})
+        await application(scope, received.get, send)
+
+    running = asyncio.run_coroutine_threadsafe(run(), current_loop())
+    running.add_done_callback(lambda _: sent.put(None))
+    yield from iter(sent.get, None)
+    running.result()
+
+
+async def _from_thread(parts: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while (part := await asyncio.to_thread(next, parts, None)) is not None:
+        yield part
 
 
 def _latin_1(text: str) -> bytes:

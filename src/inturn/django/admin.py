@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.views.decorators.csrf import csrf_exempt
@@ -44,7 +44,7 @@ class QueueAdmin(_ModelAdmin):
         for_staff = self.admin_site.admin_view(csrf_exempt(self._answer), cacheable=True)
 
         @csrf_exempt
-        def view(request: HttpRequest, rest: str = "") -> HttpResponse:
+        def view(request: HttpRequest, rest: str = "") -> HttpResponseBase:
             if rest and not self.admin_site.has_permission(request):
                 # The login page is to lead back to the dashboard, and not to some of its data.
                 return redirect(f"{self.admin_site.name}:inturn_queue_changelist")
@@ -57,7 +57,7 @@ class QueueAdmin(_ModelAdmin):
             transaction.non_atomic_requests(alias)(view)
         return [path("", view, name="inturn_queue_changelist"), path("<path:rest>", view)]
 
-    def _answer(self, request: HttpRequest, rest: str) -> HttpResponse:
+    def _answer(self, request: HttpRequest, rest: str) -> HttpResponseBase:
         if not self.has_view_permission(request):
             raise PermissionDenied
         try:
