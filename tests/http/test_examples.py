@@ -5,6 +5,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from tests.release.test_docs import blocks, shell
 from tests.support.processes import ROOT, wait_until
 
 EXAMPLES = ROOT / "examples" / "remote_workers"
@@ -72,3 +73,17 @@ def test_php_producer_enqueues_with_plain_sql(kind, rig, node, processes):
     assert [job.objects for job in stream.jobs] == [[f"person:{name}"] for name in NAMES[:2]]
     node.complete(stream.take()[0])
     assert [job.objects for job in stream.jobs] == [["person:Ann"]]
+
+
+@pytest.mark.databases("sqlite")
+def test_the_requests_in_the_docs_work_in_their_order(serve, rig, tmp_path):
+    server = serve(rig.url)
+    rig.declare("greet", "person:{name}")
+    requests = [b for b in blocks(ROOT / "docs" / "http.md", "sh") if b.startswith("curl")]
+    curl = f"curl --fail-with-body --noproxy '*' {server.url}"
+    shell("".join(requests).replace("curl localhost:8080", curl), tmp_path)
+    assert [(job["result"], job["error"]) for job in map(server.show, (1, 2, 3))] == [
+        ("Hello, Ann!", None),
+        (300, None),
+        (None, "Ann has too little."),
+    ]
