@@ -179,17 +179,18 @@ def test_the_time_in_reserve_does_not_count_towards_the_timeout(app, url, long_h
     assert [row[:3] for row in query(url, RESERVED)] == [("completed", 1, 1)]
 
 
-@pytest.mark.parametrize("how", ["cancel", "pause"])
+@pytest.mark.parametrize("how", ["cancel", "forced cancel", "pause"])
 def test_a_reserved_job_does_not_start_after_a_cancel_or_a_pause(app, url, how):
     work, started, go, working = blocking(app)
     *_, last = work.enqueue_many({"n": n} for n in range(3))
     sql = f"SELECT state, activation FROM inturn_jobs WHERE id = {last.id}"
+    outcomes = [("cancelled", 1), ("ready", 1)] + [("cancelled", 2)] * (how == "forced cancel")
 
     async def main():
         async with working():
-            last.cancel() if how == "cancel" else app.pause("work")
+            app.pause("work") if how == "pause" else last.cancel(force=how == "forced cancel")
             go.set()
-            await until(lambda: query(url, sql) in ([("cancelled", 1)], [("ready", 1)]))
+            await until(lambda: query(url, sql)[0] in outcomes)
 
     asyncio.run(main())
     assert len(started) == SLOTS
