@@ -8,14 +8,15 @@ INTURN_TEST_POSTGRESQL_BIN, INTURN_TEST_MYSQL_BIN   the bin folder of another bu
 import os
 from collections.abc import Iterator
 from contextlib import closing
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from tests.support.databases import KINDS, scratch_database
-from tests.support.processes import Processes
+from tests.support.processes import LastWill, Processes
 from tests.support.proxy import Proxy
 from tests.support.rig import Rig, RigNode
-from tests.support.servers import Server, new_server
+from tests.support.servers import Server, memory_folder, new_server
 from tests.support.shared_servers import SharedServers, shared_server_url
 
 SERVERS_ADDRESS = pytest.StashKey[str]()
@@ -77,13 +78,22 @@ def kind(request: pytest.FixtureRequest) -> str:
     return request.param
 
 
+@pytest.fixture(scope="session")
+def sqlite_folder() -> Iterator[str]:
+    with TemporaryDirectory(
+        prefix="inturn-", dir=memory_folder(), ignore_cleanup_errors=True
+    ) as folder:
+        will = LastWill('rm -rf "$1"', folder)
+        yield folder
+        will.revoke()
+
+
 @pytest.fixture
-def url(
-    kind: str, pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory
-) -> Iterator[str]:
+def url(kind: str, pytestconfig: pytest.Config, sqlite_folder: str) -> Iterator[str]:
     """An empty database."""
     if kind == "sqlite":
-        yield f"sqlite:///{tmp_path_factory.mktemp('sqlite')}/inturn.db"
+        with TemporaryDirectory(dir=sqlite_folder, ignore_cleanup_errors=True) as folder:
+            yield f"sqlite:///{folder}/inturn.db"
     else:
         with scratch_database(shared_server_url(pytestconfig.stash[SERVERS_ADDRESS], kind)) as url:
             yield url

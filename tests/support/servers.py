@@ -36,6 +36,13 @@ __all__ = [
 
 MAX_CONNECTIONS = 500
 START_TIMEOUT_S = 120
+_MEMORY, _MEMORY_NEEDED = Path("/dev/shm"), 4 * 2**30
+
+
+def memory_folder() -> Path | None:
+    """A folder whose files never reach a disk, if there is one with enough room."""
+    is_usable = os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free >= _MEMORY_NEEDED
+    return _MEMORY if is_usable else None
 
 
 def free_port() -> int:
@@ -67,6 +74,7 @@ class Server(ABC):
 
     stop_signal = signal.SIGKILL
     refuses_root = True
+    root: Path | None = None  # Its directory is made here, or else among the temporary files.
 
     def __init__(self) -> None:
         self.port = free_port()
@@ -132,7 +140,7 @@ class Server(ABC):
         self._will.revoke()
 
     def _temporary_root(self) -> Path:
-        root = Path(tempfile.gettempdir())
+        root = self.root or Path(tempfile.gettempdir())
         open_to_all = all(folder.stat().st_mode & 0o001 for folder in [root, *root.parents])
         return root if open_to_all or not self._account else Path("/tmp")
 
@@ -360,10 +368,12 @@ def new_server(kind: str, **settings: str) -> Server:
 
 
 @contextmanager
-def server_url(kind: str) -> Iterator[str]:
+def server_url(kind: str, root: Path | None = None) -> Iterator[str]:
     """The admin URL of the server that INTURN_TEST_<KIND> names, or else of a throwaway one."""
     if existing := os.environ.get(f"INTURN_TEST_{kind.upper()}"):
         yield existing
     else:
-        with new_server(kind) as server:
+        server = new_server(kind)
+        server.root = root
+        with server:
             yield server.admin_url
