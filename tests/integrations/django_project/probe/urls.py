@@ -4,7 +4,6 @@ import os
 from django.contrib import admin
 from django.urls import path
 
-from inturn.django._mounting import call_mounted
 from inturn.django.admin import QueueAdmin
 from inturn.django.models import Queue
 
@@ -14,6 +13,7 @@ own_site.register(Queue, QueueAdmin)
 
 def two_lines(request):
     """An answer whose second line is sent only once a file exists."""
+    from inturn.django._mounting import call_mounted  # One test runs without Starlette.
 
     async def application(scope, receive, send):
         await send({"type": "http.response.start", "status": 200, "headers": []})
