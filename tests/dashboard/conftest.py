@@ -1,14 +1,11 @@
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.dashboard.pages import mounted
+from tests.dashboard.pages import PATIENCE_MS, mounted, program
 from tests.http.conftest import own_db, serve
 
 __all__ = ["own_db", "serve"]
 
-PATIENCE_MS = 60_000
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -22,8 +19,7 @@ QUIET = [
 # Not for the session: while Playwright runs, it has this thread's event loop.
 @pytest.fixture(scope="module")
 def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    assert path, "These tests need chromium on PATH."
+    path = program("chromium", "chromium-browser")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)

@@ -1,5 +1,6 @@
 """What the browser tests share: ways to find things on a page, and a site that serves one."""
 
+import shutil
 import threading
 from contextlib import closing, contextmanager
 
@@ -15,6 +16,16 @@ from tests.support.processes import wait_until
 HOSTILE = "<img src=x onerror=\"document.title='run'\"></pre><script>a&b#c?d=%41</script>"
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 700}
 PREFIX = "/admin/queue"
+PATIENCE_MS = 60_000
+TOO_WIDE = """[...document.querySelectorAll("html, .scroll, .card, .top, .sections, dialog")]
+    .filter((box) => box.scrollWidth > box.clientWidth)
+    .map((box) => `${box.tagName} ${box.className} ${box.scrollWidth}`)"""
+
+
+def program(*names):
+    path = next(filter(None, map(shutil.which, names)), None)
+    assert path, f"These tests need {names[0]} on PATH."
+    return path
 
 
 def button(page, name):
@@ -29,6 +40,11 @@ def card(page, title):
     return page.locator(".card").filter(has=page.get_by_role("heading", name=title, exact=True))
 
 
+def search_for(page, text):
+    page.get_by_label("Search", exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
 def endpoint(customer):
     """A name of 240 characters, which differs from its fellows only in the middle."""
     start = f"endpoint:https://hooks.example.com/{'services/' * 9}customer-{customer}/"
@@ -39,12 +55,7 @@ def check_it_fits(page):
     """On a desktop and on a phone, nothing is out of sight, and no user's text became markup."""
     for size in (PHONE, DESKTOP):
         page.set_viewport_size(size)
-        too_wide = page.evaluate(
-            """() => [...document.querySelectorAll("html, .scroll, .card, .top, dialog")]
-                .filter((box) => box.scrollWidth > box.clientWidth)
-                .map((box) => `${box.tagName} ${box.className} ${box.scrollWidth}`)"""
-        )
-        assert too_wide == [], (size, page.url)
+        assert page.evaluate(f"() => {TOO_WIDE}") == [], (size, page.url)
     assert page.locator("main img, main script").count() == 0
 
 

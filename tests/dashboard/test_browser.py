@@ -42,11 +42,12 @@ def test_the_root_of_the_demos_stuck_line_is_found_and_retried_and_the_line_drai
     expect(chain.locator(".object")).to_have_text(["account:cy", "account:bo", "account:ann"])
     expect(chain.locator(".root")).to_contain_text("held")
     expect(page.locator(".verdict")).to_contain_text("the other bank hung up")
-    expect(card(page, "The line, in turn").locator("tbody tr")).to_have_count(6)
+    expect(card(page, "The line, in turn").locator("tbody .id")).to_have_count(6)
 
     page.get_by_role("button", name="Retry job").click()
     expect(page.get_by_text("The line is empty")).to_be_visible()
-    expect(card(page, "Its other jobs").locator(".badge")).to_have_text(["completed"] * 6)
+    page.reload()  # A history that was slow to read is not read again by itself.
+    expect(card(page, "History").locator(".badge")).to_have_text(["completed"] * 6)
     link(page, "Actions").click()
     expect(page.locator("tbody tr")).to_contain_text(["anonymousRetry#"])
     link(page, "Schedules").click()
@@ -146,6 +147,8 @@ def test_buttons_follow_the_tokens_scopes_and_actions_carry_its_name(page, serve
     page.keyboard.type(f"#{root}\n")
     expect(card(page, "Actions").locator("tbody tr")).to_contain_text(["oncallCancel"])
     for path in ("session", "status", "lines", "activity", f"jobs/{root}", "object?name=a"):
+        assert server.get(f"/ui/data/{path}").status_code == 401
+    for path in ("sign-in", f"jobs/{root}/lines", "history?name=a", "names?text=a"):
         assert server.get(f"/ui/data/{path}").status_code == 401
 
 

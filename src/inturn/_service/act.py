@@ -32,6 +32,11 @@ class Record(NamedTuple):
     target: str
     job_id: int | None = None
 
+    def as_stored(self) -> tuple[str, str, str]:
+        """The actor, the action and the target, cut to what the table takes."""
+        target = storable(self.target, 2 * MAX_OBJECT_BYTES)
+        return storable(self.actor, _MAX_ACTOR_CHARS), self.action, target
+
 
 def cancel_job(store: Store, actor: str, job_id: int, *, force: bool = False) -> State:
     """Returns the job's state, which is still 'active' if its worker has been asked to stop."""
@@ -194,6 +199,4 @@ def _any_applied(results: dict[int, CommandResult]) -> bool:
 
 
 def _write_record(tx: AdminTx, record: Record) -> None:
-    actor = storable(record.actor, _MAX_ACTOR_CHARS)
-    target = storable(record.target, 2 * MAX_OBJECT_BYTES)
-    tx.record(actor, record.action, target, record.job_id, keep=KEPT)
+    tx.record(*record.as_stored(), record.job_id, keep=KEPT)

@@ -1,14 +1,14 @@
 """Retries or cancels many jobs, in batches small enough to hold up no node."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal
 
 import msgspec
 
 from inturn._core.commands import Command
 from inturn._core.errors import ConfigurationError
-from inturn._core.job import STATES
+from inturn._core.job import STATES, Job
 from inturn._core.limits import MAX_ID
 from inturn._core.transitions import allows
 from inturn._inspect.view import chunks
@@ -53,25 +53,48 @@ def change_many(
         for job in selection.scan(store, states, before):
             if job.id not in spared:
                 counts[job.state] += 1
-                # Retried jobs rejoin their lines by id. Cancelling goes from the back of each
-                # line: from the front, it would hand the lock to a job of the next batch.
-                yield (0, job.id) if verb == "retry" else (-(job.turn or MAX_ID), -job.id)
+                yield sort_key(verb, job)
 
     with sorted_pairs(keys()) as ordered:
         result = BulkResult(counts.total(), 0, in_order(counts), dry_run)
-        if dry_run:
-            return result
-        command = Command(verb, only_if=lambda job: job.state in states)
-        record = Record(
-            actor, verb, f"{counted(result.matched, 'job')} with {selection.describe()}"
-        )
-        done = 0
-        for batch in chunks((abs(job_id) for _, job_id in ordered), BATCH):
-            # The record commits with the first change, so that a run that is cut short has one too.
-            results = command_jobs(store, batch, command, None if result.changed else record)
-            result.changed += sum(applied for applied, _ in results.values())
-            progress(done := done + len(batch), result.matched)
+        if not dry_run:
+            ids, total = (abs(job_id) for _, job_id in ordered), result.matched
+            record = record_of(actor, verb, total, selection)
+            result.changed = change_in_order(
+                store, verb, states, ids, record, lambda done: progress(done, total)
+            )
     return result
+
+
+def sort_key(verb: Verb, job: Job) -> Pair:
+    """Retried jobs rejoin their lines by id. Cancelling goes from the back of each line.
+
+    From the front, it would hand the lock to a job of the next batch.
+    """
+    return (0, job.id) if verb == "retry" else (-(job.turn or MAX_ID), -job.id)
+
+
+def record_of(actor: str, verb: Verb, jobs: int, selection: Selection) -> Record:
+    return Record(actor, verb, f"{counted(jobs, 'job')} with {selection.describe()}")
+
+
+def change_in_order(
+    store: Store,
+    verb: Verb,
+    states: Collection[str],
+    ids: Iterable[int],
+    record: Record | None,
+    progress: Callable[[int], object] = lambda done: None,
+) -> int:
+    """Act on those of the jobs that are still in one of the states, and count them."""
+    command = Command(verb, only_if=lambda job: job.state in states)
+    done = changed = 0
+    for batch in chunks(ids, BATCH):
+        # The record commits with the first change, so that a run that is cut short has one too.
+        results = command_jobs(store, batch, command, None if changed else record)
+        changed += sum(applied for applied, _ in results.values())
+        progress(done := done + len(batch))
+    return changed
 
 
 def states_for(verb: Verb, selection: Selection) -> Collection[str]:

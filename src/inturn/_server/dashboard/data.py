@@ -4,22 +4,26 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Literal
+from itertools import islice
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Raw
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
+from inturn._core.limits import MAX_OBJECT_BYTES
 from inturn._core.templates import digest
 from inturn._inspect import actions, jobs, why
 from inturn._inspect.activity import Activity
+from inturn._inspect.names import look_up
 from inturn._inspect.status import longest_lines, read_status
 from inturn._inspect.stuck import lines_behind, stuck_lines
 from inturn._inspect.view import look
 from inturn._logs import log
 from inturn._server.access import Forbidden
 from inturn._server.cache import Cached
+from inturn._server.dashboard import bulk
 from inturn._server.http.endpoints import (
     HEADERS,
     JSON,
@@ -31,10 +35,12 @@ from inturn._server.http.endpoints import (
     who_asks,
 )
 from inturn._server.http.queue import job_id_of
+from inturn._service.pages import DEFAULT_PAGE, object_history
 from inturn._stores.contract import Store
 
 _WINDOWS_S = {"5m": 300, "1h": 3600, "24h": 86_400}
 _LINES = 50
+_JOBS_IN_LINE = 6
 # Longer text is not indented, as deep nesting can make it a hundred times as long.
 _MAX_INDENTED_BYTES = 64 * 1024
 
@@ -45,6 +51,15 @@ class _ActivityQuery(msgspec.Struct, forbid_unknown_fields=True):
 
 class _ObjectQuery(msgspec.Struct, forbid_unknown_fields=True):
     name: str
+
+
+class _HistoryQuery(_ObjectQuery):
+    limit: int = DEFAULT_PAGE
+    after: str | None = None
+
+
+class _NamesQuery(msgspec.Struct, forbid_unknown_fields=True):
+    text: Annotated[str, msgspec.Meta(max_length=MAX_OBJECT_BYTES)]
 
 
 class _Shared:
@@ -69,6 +84,8 @@ class DashboardData:
         }
 
     def endpoints(self) -> list[Endpoint]:
+        store = self._store
+
         def read(
             path: str,
             handler: Callable[[Call], Awaitable[object]],
@@ -89,6 +106,10 @@ class DashboardData:
             read("jobs/{id}", on_thread(self._read_job)),
             read("jobs/{id}/lines", on_thread(self._read_lines_behind)),
             read("object", on_thread(self._read_object), _ObjectQuery),
+            read("history", on_thread(self._read_history), _HistoryQuery),
+            read("names", on_thread(lambda call: look_up(store, call.query.text)), _NamesQuery),
+            bulk.find_endpoint(store),
+            self.refreshing(bulk.change_endpoint(store)),
         ]
 
     def refreshing(self, endpoint: Endpoint) -> Endpoint:
@@ -149,8 +170,17 @@ class DashboardData:
         key = digest(call.query.name)
         with look(self._store) as view:
             lock, paused = view.locks([key]).get(key), key in view.catalog.paused_objects
-        waiting = lock.waiting if lock else 0
-        return {"why": self._with_pause(explained), "waiting": waiting, "paused": paused}
+            first = [job.id for job in islice(view.line(key, _JOBS_IN_LINE), _JOBS_IN_LINE)]
+            found = {"line": jobs.summaries(view, first), "waiting": lock.waiting if lock else 0}
+        return found | {"why": self._with_pause(explained), "paused": paused}
+
+    def _read_history(self, call: Call) -> object:
+        """It begins with the turn before that of the job which holds the object."""
+        name, after = call.query.name, call.query.after
+        with look(self._store) as view:
+            if after is None and (holder := next(view.line(jobs.object_key(name), 1), None)):
+                after = f"t{holder.turn}"
+        return object_history(self._store, name, limit=call.query.limit, after=after)
 
     def _with_pause(self, explained: why.Why) -> object:
         """Add the name of the paused object, if that is what the job at the root waits for."""

@@ -7,8 +7,6 @@ const PATIENCE_MS = 30_000;
 export const token = setting("sessionStorage", "token");
 export const session = { name: null, mayOperate: false, clockOffset: 0 };
 
-const readTimes = new WeakMap();
-
 export class Problem extends Error {
   /** `wants` is "token", or "login" if the application redirects to a page of its own. */
   constructor(status, detail, wants = null) {
@@ -29,16 +27,13 @@ async function request(path, options) {
   });
   if (response.type === "opaqueredirect") throw new Problem(401, "You are not signed in to the application.", "login");
   const body = await response.json().catch(() => null);
-  if (response.ok && body !== null) {
-    readTimes.set(body, Date.now() - 1000 * Number(response.headers.get("Age")));
-    return body;
-  }
+  if (response.ok && body !== null) return Object.assign(body, { readAt: Date.now() - 1000 * Number(response.headers.get("Age")) });
   const detail = body?.detail ?? `The server's answer (${response.status}) is not inturn's. You may have to sign in again.`;
   throw new Problem(response.status, detail, response.headers.get("WWW-Authenticate") === 'Bearer realm="inturn"' ? "token" : null);
 }
 
 /** When the database was read for the oldest part of a page's data, which is an answer or holds some. */
-export const readAt = (data) => Math.min(Date.now(), ...[data, ...Object.values(data)].map((part) => readTimes.get(part) ?? Infinity));
+export const readAt = (data) => Math.min(Date.now(), ...[data, ...Object.values(data)].map((part) => part?.readAt ?? Infinity));
 
 export const get = (path, parameters = {}) => request(path + query(parameters));
 export const post = (path, body) => request(path, { method: "POST", body: JSON.stringify(body) });

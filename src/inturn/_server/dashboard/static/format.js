@@ -44,6 +44,8 @@ export const moment = (at) => new Date(at).toLocaleString(undefined, { dateStyle
 
 export const date = (at) => new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
 
+export const day = (at) => new Date(at).toLocaleDateString(undefined, { dateStyle: "full" });
+
 export function clock(at, withSeconds) {
   return new Date(at).toLocaleTimeString(undefined, { timeStyle: withSeconds ? "medium" : "short", hourCycle: "h23" });
 }

@@ -8,6 +8,7 @@ const PATHS = {
   overview: "M3 12h4l3-8 4 16 3-8h4",
   jobs: "M9 6h11M9 12h11M9 18h11M4.5 6h.01M4.5 12h.01M4.5 18h.01",
   lines: `${circle(4, 12, 1.5)}${circle(10, 12, 1.5)}${circle(18, 12, 3.5)}`,
+  errors: `${circle(12, 12, 9)}M12 7.5v5M12 16h.01`,
   nodes: "M4 4h16v7H4zM4 13h16v7H4zM8 7.5h.01M8 16.5h.01",
   schedules: `${circle(12, 12, 9)}M12 7v5l3 2`,
   actions: "M6 3h12v18H6zM9.5 8h5M9.5 12h5M9.5 16h2",

@@ -4,6 +4,7 @@ import { Problem, openSession, readAt, session } from "./api.js";
 import { h, render } from "./dom.js";
 import { updates } from "./freshness.js";
 import * as actions from "./page-actions.js";
+import * as errors from "./page-errors.js";
 import * as group from "./page-group.js";
 import * as job from "./page-job.js";
 import * as jobs from "./page-jobs.js";
@@ -12,12 +13,14 @@ import * as nodes from "./page-nodes.js";
 import * as object from "./page-object.js";
 import * as overview from "./page-overview.js";
 import * as schedules from "./page-schedules.js";
+import * as search from "./page-search.js";
 import { card, empty, notice, to } from "./parts.js";
+import { isScanning } from "./scan.js";
 import { shell } from "./shell.js";
 import { goToLogin, signIn, signedIn } from "./sign-in.js";
 import { currentVisit, enter } from "./visits.js";
 
-const PAGES = new Map(Object.entries({ "": overview, jobs, job, group, lines, object, nodes, schedules, actions }));
+const PAGES = new Map(Object.entries({ "": overview, jobs, job, errors, search, group, lines, object, nodes, schedules, actions }));
 const PAUSE_MS = [1500, 15_000];
 // The pause is this many times as long as the reads took, so that a slow database is asked less.
 const REST = 30;
@@ -54,6 +57,7 @@ function draw() {
 async function read(event) {
   clearTimeout(timer);
   const [mine, started, next] = [++reads, performance.now(), route()];
+  if (event) next.visit.memory = {};
   try {
     if (session.name === null) await openSession();
     next.data = await next.page.load(next.parameters, next.visit.memory);
@@ -77,7 +81,8 @@ async function read(event) {
   const tookMs = performance.now() - started;
   const restMs = event || updates.failed ? 0 : REST * Math.min(tookMs, lastTookMs); // One slow read may have been an outage.
   lastTookMs = tookMs;
-  timer = setTimeout(update, Math.min(Math.max(PAUSE_MS[0], restMs), PAUSE_MS[1]));
+  const goesOn = !next.problem && isScanning(next.visit.memory);
+  timer = setTimeout(update, goesOn ? 0 : Math.min(Math.max(PAUSE_MS[0], restMs), PAUSE_MS[1]));
 }
 
 function update() {

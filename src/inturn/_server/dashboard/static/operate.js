@@ -1,47 +1,25 @@
 // The buttons that change the queue. Without the scope `operate` there are none.
 
 import { get, post, session } from "./api.js";
+import { confirmed, toast } from "./dialog.js";
 import { h, redraw, reload } from "./dom.js";
 import { brief, capital, counted, number } from "./format.js";
 import { icon } from "./icons.js";
-import { objectLink } from "./parts.js";
+import { wholeObjectLink } from "./parts.js";
 
-const RETRIABLE = ["retrying", "held", "failed", "cancelled"];
-const FINAL = ["completed", "failed", "cancelled", "duplicate"];
+export const RETRIABLE = ["retrying", "held", "failed", "cancelled"];
+export const FINAL = ["completed", "failed", "cancelled", "duplicate"];
 // An action changes what the button under the pointer does, so all of them rest this long after one.
 const REST_MS = 900;
 let busy = false;
-
-function toast(text, tone) {
-  const element = h("p.toast", { "data-tone": tone }, text);
-  document.getElementById("toasts").append(element);
-  setTimeout(() => element.remove(), tone === "bad" ? 12_000 : 4000);
-}
-
-function confirmed(question, detail, answer) {
-  const dialog = h("dialog", { "aria-label": question },
-    h("h2", {}, question),
-    [detail].flat().map((line) => line && h("p", {}, line)),
-    h("div.controls", {},
-      h("button", { autofocus: true, onclick: () => dialog.close() }, "Keep it"),
-      h("button.danger", { onclick: (event) => event.detail < 2 && dialog.close("yes") }, answer)));
-  document.body.append(dialog);
-  dialog.showModal();
-  addEventListener("hashchange", () => dialog.close(), { once: true });
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "yes");
-    };
-  });
-}
 
 function setBusy(value) {
   busy = value;
   redraw();
 }
 
-function button(key, verb, { label = capital(verb), primary = false, title }, act) {
+/** `act` returns what to tell the user, or nothing if they have thought better of it. */
+export function button(key, verb, { label = capital(verb), primary = false, title }, act) {
   async function onclick() {
     if (busy) return;
     setBusy(true);
@@ -68,18 +46,19 @@ export function retryButton(job, look = {}) {
 
 /** What cancelling a job lets loose. `lines` are those that it holds, the longest first. */
 function released([longest, ...others]) {
-  if (!longest) return null;
-  return h("span", {},
-    h("b", {}, `${counted(longest.waiting, "job")} in line will then run`), " on ", objectLink(longest.object),
-    others.length > 0 && `, and up to ${number(others.reduce((sum, line) => sum + line.waiting, 0))} more on its other objects`,
-    ". To drop those too, cancel all jobs on the object's page instead.");
+  if (!longest) return [];
+  const more = others.length > 0 && `, and up to ${number(others.reduce((sum, line) => sum + line.waiting, 0))} more on its other objects`;
+  return [
+    [h("b", {}, `${counted(longest.waiting, "job")} in line will then run`), more, ". To drop them too, use “Cancel all” on the object's page:"],
+    wholeObjectLink(longest.object),
+  ];
 }
 
 export function cancelButton(job, look = {}) {
   const effect = job.state === "active" ? "Its worker is asked to stop. The job keeps its locks until then." : "It gives up its place.";
   return !FINAL.includes(job.state) && button(`cancel ${job.id}`, "cancel", look, async () => {
-    const detail = [effect, released(await get(`ui/data/jobs/${job.id}/lines`))];
-    if (!(await confirmed(`Cancel job ${job.id}?`, detail, "Cancel the job"))) return null;
+    const detail = [effect, ...released(await get(`ui/data/jobs/${job.id}/lines`))];
+    if (!(await confirmed(`Cancel job ${job.id}?`, detail, { no: "Keep it", yes: "Cancel the job" }))) return null;
     const { state } = await post(`v1/jobs/${job.id}/cancel`);
     return state === "active" ? `Job ${job.id} was asked to stop.` : `Job ${job.id} is cancelled.`;
   });

@@ -10,7 +10,7 @@ export const load = ({ before }) => get("v1/actions", { before, limit: PAGE });
 
 export function actionsTable(actions) {
   return table([
-    ["Who", (one) => one.actor],
+    ["Who", (one) => one.actor, "word"],
     ["Action", (one) => h("b", {}, capital(one.action)), "tight"],
     ["Target", (one) => (one.job_id ? jobLink(one.job_id) : one.target)],
     ["When", (one) => dated(one.done_at), "number"],

@@ -1,17 +1,20 @@
 import { get } from "./api.js";
+import { bulkButtons } from "./bulk.js";
 import { h, svg } from "./dom.js";
+import { selectionOf } from "./filters.js";
 import { capital, counted, number } from "./format.js";
-import { jobsTable } from "./page-jobs.js";
-import { STATES, card, empty, heading, jobLink, pager, to } from "./parts.js";
+import { jobsTable } from "./jobs-table.js";
+import { nearNames, readNames } from "./names.js";
+import { STATES, card, empty, heading, jobLink, pager, titleOf, to } from "./parts.js";
 
 const ENDED = ["completed", "duplicate", "failed", "cancelled"];
 
 export const section = "jobs";
 export const title = ({ name }) => name ?? "Group";
 
-export async function load({ name, state, after }) {
+export async function load({ name, state, after }, memory) {
   const [group, page] = await Promise.all([get("v1/group", { name }), get("v1/jobs", { group: name, state, after })]);
-  return { group, page };
+  return { group, page, names: sum(group.counts, STATES) === 0 ? await readNames(memory, name) : null };
 }
 
 const sum = (counts, states) => states.reduce((n, state) => n + (counts[state] ?? 0), 0);
@@ -40,13 +43,13 @@ function tabs(counts, total, { name, state }) {
   }));
 }
 
-export function view({ group, page }, parameters) {
+export function view({ group, page, names }, parameters) {
   const total = sum(group.counts, STATES);
   if (total === 0) {
-    return [heading(group.name, "Group"), card(null, empty("jobs", "The group is empty", "No job belongs to it, or its jobs have been pruned."))];
+    return [heading(titleOf(group.name), "Group"), card(null, empty("jobs", "The group is empty", "No job belongs to it, or its jobs have been pruned.")), nearNames(names)];
   }
   return [
-    heading(group.name, group.ended ? "A group that has ended" : "A group that has not ended"),
+    heading(titleOf(group.name), group.ended ? "A group that has ended" : "A group that has not ended", bulkButtons(selectionOf({ group: group.name, state: parameters.state }))),
     card("Progress", progress(group, total)),
     tabs(group.counts, total, parameters),
     card(null, page.jobs.length ? jobsTable(page.jobs) : empty("search", "No jobs match")),

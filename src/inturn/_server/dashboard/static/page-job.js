@@ -5,7 +5,7 @@ import { number, span } from "./format.js";
 import { json } from "./json.js";
 import { cancelButton, retryButton } from "./operate.js";
 import { actionsTable } from "./page-actions.js";
-import { badge, card, dated, groupLink, heading, jobLink, notice, objectLink, tenantName, time, typeLink } from "./parts.js";
+import { badge, card, dated, groupLink, heading, jobLink, notice, objectLink, tenantName, time, typeLink, wholeObjectLink } from "./parts.js";
 import { progress } from "./progress.js";
 
 const OBJECTS_SHOWN = 100;
@@ -30,7 +30,7 @@ function facts(job) {
     Type: typeLink(job.type),
     Version: String(job.version),
     Objects: job.object_count > 0
-      && h("div.inline", {}, names.map((name) => objectLink(name, names)), more > 0 && `and ${number(more)} more`),
+      && h("div.inline", {}, names.map((name) => (names.length === 1 ? wholeObjectLink(name) : objectLink(name, names))), more > 0 && `and ${number(more)} more`),
     Tenant: job.tenant !== null && tenantName(job.tenant),
     Attempt: `${job.attempt} of ${job.max_attempts ?? "unlimited"}`,
     Batch: job.batch && h("span", {}, "begins with ", jobLink(job.batch)),

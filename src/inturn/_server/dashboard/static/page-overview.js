@@ -21,10 +21,11 @@ export async function load(parameters) {
   return { status, steps };
 }
 
-function stuckNotice(stuck) {
+function stuckNotice(stuck, lines) {
+  const others = [...stuck.lines, ...lines].map((line) => line.object);
   const [{ object, holder, holder_state: state, waiting }] = stuck.lines;
   const cause = `${state === "held" ? `job ${holder} is held` : "it is paused"}, with ${counted(waiting, "job")} in line.`;
-  const name = h("bdi", {}, h("b", {}, brief(object)));
+  const name = h("bdi", {}, h("b", {}, brief(object, others)));
   if (stuck.count === 1 && !stuck.capped) return notice("bad", [name, ` is stuck: ${cause}`], h("a.button", { href: to("object", { name: object }) }, "See why"));
   return notice("bad", [h("b", {}, `${capital(stuckCount(stuck))} are stuck.`), " The longest is ", name, `: ${cause}`],
     h("a.button", { href: to("lines") }, "See them"));
@@ -36,12 +37,12 @@ function pausedNotice(paused) {
   return notice("warn", [h("b", {}, names), ` ${paused.length === 1 ? "is" : "are"} paused, with ${text} job${count === 1 ? "" : "s"} waiting.`]);
 }
 
-function notices({ types, stuck, nodes, notices }) {
+function notices({ types, stuck, lines, nodes, notices }) {
   const paused = types.filter((type) => type.paused && tally([type], BACKLOG).count > 0);
   const served = new Set(nodes.flatMap((node) => node.streams.flatMap((stream) => Object.keys(stream.types))));
   const unserved = types.filter((type) => type.oldest_ready_ms > 30_000 && !type.paused && !served.has(type.type));
   const all = [
-    stuck.lines.length > 0 && stuckNotice(stuck),
+    stuck.lines.length > 0 && stuckNotice(stuck, lines),
     paused.length > 0 && pausedNotice(paused),
     nodes.length === 0 && notice("warn", "No node is running, so no job can start.", command("inturn worker MODULE:APP")),
     nodes.length > 0 && unserved.length > 0 && notice("warn",

@@ -43,8 +43,8 @@ export function view({ schedules, next }, parameters) {
   const keys = schedules.flatMap((schedule) => schedule.key ?? []);
   const keyed = keys.length > 0;
   const columns = [
-    ["Type", (schedule) => typeLink(schedule.type)],
-    keyed && ["Key", (schedule) => (schedule.key === null ? none() : plainName(schedule.key, keys))],
+    ["Type", (schedule) => typeLink(schedule.type), "word"],
+    keyed && ["Key", (schedule) => (schedule.key === null ? none() : plainName(schedule.key, keys)), "word"],
     ["When", when],
     ["Next run", nextRun],
     ["After that", (schedule) => (isStopped(schedule) ? none() : dated(schedule.next_runs[1])), "wide"],

@@ -17,6 +17,7 @@ export const jobLink = (id) => h("a.id", { href: to("job", { id }) }, `#${id}`);
 /** A long name is cut so that it can be told from the `others` that are shown with it. */
 export const objectLink = (name, others) => h("a.object", { href: to("object", { name }), title: name }, brief(name, others));
 export const groupLink = (name, others) => h("a.object", { href: to("group", { name }), title: name }, brief(name, others));
+export const wholeObjectLink = (name) => h("a.object", { href: to("object", { name }) }, name);
 export const plainName = (name, others) => h("span.object", { title: name }, brief(name, others));
 export const typeLink = (type) => (type ? h("a.type", { href: to("jobs", { type }) }, type) : h("span.faint", {}, "no type"));
 export const tenantName = (name, others) => (name === null ? h("span.faint", {}, "no name") : plainName(name, others));
@@ -36,6 +37,9 @@ export function heading(title, subtitle, ...controls) {
     h("div", {}, h("h1", {}, title), subtitle && h("p", {}, subtitle)),
     h("div.controls", {}, controls));
 }
+
+/** A user's text as a heading. */
+export const titleOf = (text) => h("bdi", { class: text.length > 60 && "long" }, text);
 
 export function card(title, body, aside) {
   return h("section.card", { "data-key": title }, title && h("header", {}, h("h2", {}, title), aside), body);
@@ -68,8 +72,8 @@ export function table(columns, rows, keyOf, notesOf = () => []) {
 
 export const errorLine = (text) => text && h("div.line.error", { title: text }, text);
 
-export function field(name, value, label) {
-  return h("input", { name, value: value ?? "", placeholder: label, "aria-label": label, autocapitalize: "off", spellcheck: "false" });
+export function field(name, value, label, placeholder = label) {
+  return h("input", { name, value: value ?? "", placeholder, "aria-label": label, autocapitalize: "off", spellcheck: "false" });
 }
 
 /** What a form's fields hold. Spaces around what was typed are dropped, and those of a link's name are not. */

@@ -7,7 +7,7 @@ import { icon } from "./icons.js";
 import { to } from "./parts.js";
 import { setting } from "./storage.js";
 
-const SECTIONS = { "": "Overview", jobs: "Jobs", lines: "Lines", nodes: "Nodes", schedules: "Schedules", actions: "Actions" };
+const SECTIONS = { "": "Overview", jobs: "Jobs", errors: "Errors", lines: "Lines", nodes: "Nodes", schedules: "Schedules", actions: "Actions" };
 const theme = setting("localStorage", "theme");
 
 function applyTheme() {
@@ -24,8 +24,8 @@ function search(event) {
   event.preventDefault();
   const field = event.currentTarget.elements.search;
   const text = field.value.trim();
-  const id = text.match(/^#?(\d+)$/)?.[1];
-  if (text) location.hash = id ? to("job", { id }) : to("object", { name: text });
+  const id = text.match(/^#(\d+)$/)?.[1];
+  if (text) location.hash = id ? to("job", { id }) : to("search", { text });
   field.value = "";
 }
 
@@ -43,7 +43,7 @@ export function shell(section, content) {
     h("div.top", {},
       h("form.search", { role: "search", onsubmit: search },
         icon("search"),
-        h("input", { name: "search", placeholder: "Job id or object", "aria-label": "Go to a job or an object", autocomplete: "off", autocapitalize: "off" }),
+        h("input", { name: "search", placeholder: "Id, object, group or payload", "aria-label": "Search", autocomplete: "off", autocapitalize: "off" }),
         h("kbd.wide", {}, "/")),
       freshness(),
       h("button.quiet", { "aria-label": "Switch between light and dark", onclick: switchTheme }, icon("theme")),

@@ -1,0 +1,17 @@
+// What a text is the id or the name of, and the names that are nearly it.
+
+import { get } from "./api.js";
+import { h } from "./dom.js";
+import { capital } from "./format.js";
+import { card, groupLink, objectLink, table, typeLink } from "./parts.js";
+import { scan } from "./scan.js";
+
+const LINKS = { object: objectLink, group: groupLink, type: typeLink };
+
+export const readNames = (memory, text) => scan(memory, "names", () => get("ui/data/names", { text }));
+
+export function nearNames({ near }) {
+  const names = near.map((one) => one.name);
+  const columns = [["Name", ({ kind, name }) => LINKS[kind](name, names)], ["Kind", ({ kind }) => h("span.faint", {}, capital(kind)), "number"]];
+  return near.length > 0 && card("Similar names", table(columns, near, ({ kind, name }) => `${kind} ${name}`));
+}
