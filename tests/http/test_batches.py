@@ -141,6 +141,14 @@ def test_results_that_no_longer_match_the_jobs_are_not_guessed_at(server, db, jo
     assert db.states(jobs[0], jobs[2]) == ["ready", "ready"]
 
 
+def test_a_selection_of_active_jobs_is_retried_by_force(server, db, job_type):
+    jobs, selection = line(server, job_type, 2), {"type": job_type, "state": "active"}
+    [batch] = server.poll(job_type, batch=2)
+    assert "force" in problem(server.post("/v1/retry", json=selection), 400)
+    assert server.post("/v1/retry", json=selection | {"force": True}).json()["changed"] == 2
+    assert (db.states(*jobs), server.report(batch).status_code) == (["ready", "waiting"], 409)
+
+
 def test_types_share_a_stream_and_take_turns(server, db, job_type):
     declare(server, other := f"{job_type} other", version=2)
     singles = server.enqueue(job_type, {}, {})

@@ -111,8 +111,6 @@ def _change(
         )
     if ids and dry_run:
         raise ConfigurationError(f"--dry-run goes with {flags} or {last}, not with ids.")
-    if force and not ids:
-        raise ConfigurationError("--force goes with ids.")
     with opened(database) as store:
         if force and not dry_run:
             complain(f"warning: {act.FORCE_WARNING}")
@@ -149,7 +147,9 @@ def _change_matching(
     if not dry_run:
         store.prepare_to_write()
     with progress_bar("Retrying" if verb == "retry" else "Cancelling") as progress:
-        result = change_many(store, actor(), verb, selection, dry_run=dry_run, progress=progress)
+        result = change_many(
+            store, actor(), verb, selection, dry_run=dry_run, force=force, progress=progress
+        )
     if json:
         print_json(result)
         return

@@ -13,7 +13,7 @@ from inturn._core.limits import MAX_ID
 from inturn._core.transitions import allows
 from inturn._inspect.view import chunks
 from inturn._inspect.words import counted
-from inturn._service.act import Record, command_jobs
+from inturn._service.act import Record, action_of, command_jobs
 from inturn._service.select import CRITERIA, EVERY_JOB, Selection
 from inturn._service.spool import Pair, sorted_pairs
 from inturn._service.tally import IN_TROUBLE, in_order
@@ -26,6 +26,7 @@ _APPLIES_TO = {
     "cancel": tuple(state for state in STATES if allows(state, "cancel")),
 }
 _BY_DEFAULT = {"retry": IN_TROUBLE, "cancel": _APPLIES_TO["cancel"]}
+_TAKE_BACK_CANCELLED = Command("cancel", only_if=lambda job: bool(job.cancelling), force=True)
 
 
 class BulkResult(msgspec.Struct):
@@ -42,12 +43,13 @@ def change_many(
     selection: Selection,
     *,
     dry_run: bool = False,
+    force: bool = False,
     progress: Callable[[int, int], object] = lambda done, total: None,
     before: int = MAX_ID,
     spared: Collection[int] = (),
 ) -> BulkResult:
     """Act on the jobs below an id that match now, each once, even if it fails again meanwhile."""
-    states, counts = states_for(verb, selection), Counter[str]()
+    states, counts = states_for(verb, selection, force=force), Counter[str]()
 
     def keys() -> Iterator[Pair]:
         for job in selection.scan(store, states, before):
@@ -59,9 +61,9 @@ def change_many(
         result = BulkResult(counts.total(), 0, in_order(counts), dry_run)
         if not dry_run:
             ids, total = (abs(job_id) for _, job_id in ordered), result.matched
-            record = record_of(actor, verb, total, selection)
+            record = record_of(actor, action_of(Command(verb, force=force)), total, selection)
             result.changed = change_in_order(
-                store, verb, states, ids, record, lambda done: progress(done, total)
+                store, verb, states, ids, record, lambda done: progress(done, total), force=force
             )
     return result
 
@@ -74,8 +76,8 @@ def sort_key(verb: Verb, job: Job) -> Pair:
     return (0, job.id) if verb == "retry" else (-(job.turn or MAX_ID), -job.id)
 
 
-def record_of(actor: str, verb: Verb, jobs: int, selection: Selection) -> Record:
-    return Record(actor, verb, f"{counted(jobs, 'job')} with {selection.describe()}")
+def record_of(actor: str, action: str, jobs: int, selection: Selection) -> Record:
+    return Record(actor, action, f"{counted(jobs, 'job')} with {selection.describe()}")
 
 
 def change_in_order(
@@ -85,26 +87,49 @@ def change_in_order(
     ids: Iterable[int],
     record: Record | None,
     progress: Callable[[int], object] = lambda done: None,
+    *,
+    force: bool = False,
 ) -> int:
     """Act on those of the jobs that are still in one of the states, and count them."""
     command = Command(verb, only_if=lambda job: job.state in states)
-    done = changed = 0
+    if force and verb == "retry":
+        command = _forced_retry(store, states)
+    done, changed, stopping = 0, 0, list[int]()
     for batch in chunks(ids, BATCH):
         # The record commits with the first change, so that a run that is cut short has one too.
         results = command_jobs(store, batch, command, None if changed else record)
         changed += sum(applied for applied, _ in results.values())
+        stopping += (j.id for applied, j in results.values() if applied and j and j.cancelling)
         progress(done := done + len(batch))
+    # This comes last, since a batch that is taken back starts again with the jobs that it has left.
+    for batch in chunks(stopping if force and verb == "cancel" else (), BATCH):
+        command_jobs(store, batch, _TAKE_BACK_CANCELLED, None)
     return changed
 
 
-def states_for(verb: Verb, selection: Selection) -> Collection[str]:
+def _forced_retry(store: Store, states: Collection[str]) -> Command:
+    """It spares a job that starts meanwhile, as those of a batch do once that is taken back."""
+    with store.read() as reader:
+        now = reader.control().now
+
+    def applies(job: Job) -> bool:
+        return job.state in states and (job.state != "active" or job.changed_at <= now)
+
+    return Command("retry", only_if=applies, force=True)
+
+
+def states_for(verb: Verb, selection: Selection, *, force: bool = False) -> Collection[str]:
     """The states of the jobs to act on. It refuses a selection that the verb cannot take."""
     if selection == EVERY_JOB:
         *others, last = (field.name for field in CRITERIA)
         raise ConfigurationError(f"Say which jobs to {verb}: by {', '.join(others)} or {last}.")
     state = selection.state
+    if verb == "retry" and force and state in (None, "active"):
+        return (state,) if state else (*_BY_DEFAULT[verb], "active")
     if state is not None and state not in _APPLIES_TO[verb]:
+        hint = " To take them back from their workers, force the retry." * (state == "active")
         raise ConfigurationError(
             f"Cannot {verb} {state} jobs, only those that are: {', '.join(_APPLIES_TO[verb])}."
+            + hint
         )
     return (state,) if state else _BY_DEFAULT[verb]

@@ -38,7 +38,9 @@ class _HistoryQuery(msgspec.Struct, forbid_unknown_fields=True):
 
 
 _Time = int | str | None
-_BulkRequest = _with_criteria("BulkRequest", ("dry_run", bool, False), since=_Time, until=_Time)
+_BulkRequest = _with_criteria(
+    "BulkRequest", ("dry_run", bool, False), ("force", bool, False), since=_Time, until=_Time
+)
 _BULK_REQUEST = msgspec.json.Decoder(_BulkRequest)
 
 
@@ -131,7 +133,8 @@ async def _change(store: Store, verb: bulk.Verb, call: Call) -> object:
     change = partial(bulk.change_many, store, call.who, verb, selection, **others)
     if NDJSON not in call.request.headers.get("accept", ""):
         return await asyncio.to_thread(change)
-    bulk.states_for(verb, selection)  # A refusal gets its status, which a stream cannot have.
+    # A refusal gets its status, which a stream cannot have.
+    bulk.states_for(verb, selection, force=others["force"])
     latest: dict[str, int] = {}
     work = asyncio.ensure_future(
         asyncio.to_thread(

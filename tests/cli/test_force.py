@@ -1,0 +1,66 @@
+"""`inturn retry --force` and `inturn cancel --force`, and the same in Python."""
+
+from contextlib import closing
+
+import pytest
+
+import inturn as api
+from inturn._inspect.actions import list_actions
+from inturn._service import act, bulk
+from tests.contract.test_batches import enqueue, ids, open_batches
+
+pytestmark = pytest.mark.databases("sqlite")
+
+
+@pytest.fixture
+def stream(rig, node, monkeypatch):
+    """A remote worker of batches, whose node runs rounds after each of a command's."""
+    rig.declare("post", max_size=4)
+    administer = act.administer
+
+    def and_rounds(*args):
+        answer = administer(*args)
+        node.round(2)
+        return answer
+
+    monkeypatch.setattr(act, "administer", and_rounds)
+    monkeypatch.setattr(bulk, "BATCH", 2)
+    return open_batches(node, timeout_ms=7_200_000)
+
+
+@pytest.mark.parametrize("by_id", [True, False])
+def test_a_batch_is_taken_back_once_and_then_cancelled_without_starting(
+    inturn, rig, node, stream, by_id
+):
+    jobs = enqueue(rig, *"xxxx")
+    node.round()
+    which = jobs if by_id else ["--type", "post"]
+    assert "force" in inturn("retry", jobs[0]).refusal
+
+    retried = inturn("retry", "--force", *which)
+    assert (retried.code, "may still be running" in retried.err) == (0, True)
+    assert list(map(ids, stream.take())) == [jobs, jobs]
+
+    cancelled = inturn("cancel", "--force", "--json", *which)
+    assert "may still be running" in cancelled.err
+    assert (len(cancelled.json["jobs"]) if by_id else cancelled.json["changed"]) == 4
+    assert (rig.states(*jobs), stream.jobs) == (["cancelled"] * 4, [])
+    assert {each.action for each in list_actions(rig.store)} == {"force-retry", "force-cancel"}
+
+
+def test_only_force_selects_active_jobs_for_a_retry(inturn, rig, node, stream):
+    enqueue(rig, "x")
+    node.round()
+    assert "force" in inturn("retry", "--state", "active").refusal
+    dry = inturn("retry", "--state", "active", "--force", "--dry-run", "--json")
+    assert (dry.json["matched"], dry.err, len(stream.jobs)) == (1, "", 1)
+
+
+def test_a_job_handle_forces_too(rig, node, stream):
+    [job_id] = enqueue(rig, "x")
+    node.round()
+    with closing(api.App(rig.url)) as app:
+        job = app.get(job_id)
+        job.retry(force=True)
+        job.cancel(force=True)
+        assert (job.state(), len(stream.jobs)) == ("cancelled", 2)
