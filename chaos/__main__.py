@@ -27,19 +27,22 @@ def at_least(least: float, number: type = int):
 
 
 def describe(figures: dict[str, Any]) -> str:
-    transfers, statements, faults = figures["transfers"], figures["statements"], figures["faults"]
-    broken = figures["violations"]
+    statements, faults, broken = figures["statements"], figures["faults"], figures["violations"]
     return "\n".join(
         [
-            f"{figures['database']}, seed {figures['seed']}",
-            f"jobs           {transfers + statements:,}"
-            f" ({transfers:,} transfers, {statements:,} statements over HTTP)",
+            f"{figures['database']} ({figures['version']}), seed {figures['seed']}",
+            f"jobs           {figures['jobs']:,} ({figures['transfers']:,} transfers)",
             f"batches        {figures['batches']:,}"
             f" ({figures['batched']:,} transfers, at most {figures['largest_batch']:,} in one)",
+            f"statements     {sum(statements.values()):,}"
+            f" (at most {figures['largest_remote_batch']:,} in a batch)",
+            *(f"  {n:>6,}  over {way}" for way, n in statements.items()),
+            "other features",
+            *(f"  {n:>6,}  {what}" for what, n in figures["features"].items()),
             f"groups         {sum(figures['groups'].values()):,}",
-            *(f"  {n:>4}  whose last member: {last}" for last, n in figures["groups"].items()),
+            *(f"  {n:>6,}  whose last member: {last}" for last, n in figures["groups"].items()),
             f"faults         {sum(faults.values())}",
-            *(f"  {n:>4}  {kind}" for kind, n in faults.items()),
+            *(f"  {n:>6,}  {kind}" for kind, n in faults.items()),
             f"take-backs     {figures['take_backs']:,}",
             f"longest stall  {figures['longest_stall_s']} s",
             f"duration       {figures['duration_s']} s",
@@ -64,7 +67,7 @@ def main() -> int:
         help="least pause between faults",
     )
     add("--workers", type=at_least(1), default=Plan.workers, help="Python workers")
-    add("--servers", type=at_least(0), default=Plan.servers, help="each with an HTTP worker")
+    add("--servers", type=at_least(0), default=Plan.servers, help="each with a remote worker")
     add(
         "--batched",
         type=at_least(0, float),

@@ -8,7 +8,6 @@ from typing import Any, Self
 from tests.support.databases import query
 
 TABLE = "CREATE TABLE callbacks (job_id bigint NOT NULL, unended bigint NOT NULL)"
-OWN_TYPES = "('errand', 'callback')"
 
 
 @dataclass

@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
-from chaos.callbacks import OWN_TYPES
+from chaos.bank import STATEMENTS
 from tests.support.checker import Enqueue, Run, check
 from tests.support.databases import query
 
@@ -31,8 +32,9 @@ class Books:
     @classmethod
     def read(cls, url: str) -> Self:
         journal = query(url, f"SELECT {', '.join(Entry._fields)} FROM journal ORDER BY id")
-        results = query(url, "SELECT result FROM inturn_jobs WHERE type = 'statement' ORDER BY id")
-        jobs = f"inturn_jobs WHERE type NOT IN {OWN_TYPES}"
+        remote = f"inturn_jobs WHERE type IN {tuple(STATEMENTS)}"
+        results = query(url, f"SELECT result FROM {remote} ORDER BY id")
+        jobs = f"inturn_jobs WHERE type IN {('transfer', 'post', *STATEMENTS)}"
         return cls(
             dict(query(url, "SELECT name, cents FROM accounts")),
             [Entry(*row) for row in journal],
@@ -42,11 +44,18 @@ class Books:
         )
 
 
-def violations(books: Books, opening: Mapping[str, int], enqueues: Sequence[Enqueue]) -> list[str]:
+def violations(
+    books: Books,
+    opening: Mapping[str, int],
+    enqueues: Sequence[Enqueue],
+    others: Iterable[Run] = (),
+) -> list[str]:
+    """`others` are the runs of the logged jobs that touch no account."""
     found = [*_money(books, opening)]
     applied = Counter(entry.reference for entry in books.journal)
     found += [f"doubled: {key} was applied {n} times" for key, n in applied.items() if n > 1]
-    found += [f"{broken.kind}: {broken.message}" for broken in check(enqueues, _runs(books))]
+    runs = chain(_runs(books), others)
+    found += [f"{broken.kind}: {broken.message}" for broken in check(enqueues, runs)]
     found += [f"unfinished: {n} jobs are {s}" for s, n in books.states.items() if s != "completed"]
     done, completed = len(books.journal) + len(books.statements), books.states.get("completed", 0)
     if done != completed:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tests.support.databases import query
 from tests.support.galera import GaleraCluster
 from tests.support.proxy import Proxy
 from tests.support.servers import PostgresStandby, Server, new_server
@@ -47,6 +48,11 @@ class Database:
         return parts._replace(
             netloc=hosts, query="target_session_attrs=read-write"
         ).geturl(), proxies
+
+    def version(self) -> str:
+        """This tells MariaDB from MySQL."""
+        function = "version" if self.server else "sqlite_version"
+        return query(self.url, f"SELECT {function}()")[0][0].partition(" (")[0]
 
     def restart(self, down_s: float) -> None:
         self.server.kill()

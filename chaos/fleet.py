@@ -1,6 +1,7 @@
 """The processes of a chaos run."""
 
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +25,7 @@ class Member:
     proxies: list[Proxy]
     process: Process | None = None
     starts: int = 0
+    started_at: float = 0
     told_to_end: bool = False
     frozen: bool = False
 
@@ -41,17 +43,19 @@ class Fleet:
     ) -> None:
         """The first of each role reaches the database through a proxy that can fail."""
         for n in range(workers):
-            worker = ["-m", "inturn", "worker", "chaos.groups:app", "--lease", str(LEASE_S)]
+            app = "chaos.isolated:app" if n == workers - 1 else "chaos.chores:app"
+            worker = ["-m", "inturn", "worker", app, "--lease", str(LEASE_S)]
             concurrency = "4" if n == 0 and self.database.server else "24"  # the proxy is slow
             worker += ["--grace", "2", "--concurrency", concurrency]
             self._add("worker", n, lambda _, worker=worker: worker)
-        ports = [str(free_port()) for _ in range(servers)]
-        for n, port in enumerate(ports):
-            serve = ["-m", "inturn", "serve", "--http", f"127.0.0.1:{port}"]
+        ports = [f"{free_port()},{free_port()}" for _ in range(servers)]
+        for n, (http, grpc) in enumerate(pair.split(",") for pair in ports):
+            serve = ["-m", "inturn", "serve", "--http", f"127.0.0.1:{http}"]
+            serve += ["--grpc", f"127.0.0.1:{grpc}", "--grpc-capacity", "4"]
             self._add("server", n, lambda _, serve=serve: serve)
             self._add("remote worker", 1, lambda _: ["-m", "chaos.remote_worker", *ports])
         producer = ["-m", "chaos.producer", self.folder / "enqueues"]
-        pace = ["0.03" if servers else "0", str(most_queued), str(batched)]
+        pace = ["0.01" if servers else "0", str(most_queued), str(batched)]
         for n in range(2):
             self._add("producer", n, lambda starts, n=n: [*producer, f"{seed}/{n}/{starts}", *pace])
 
@@ -66,10 +70,10 @@ class Fleet:
             if process and not member.told_to_end and process.pid in self.established:
                 self.surprises.append(f"exit: a {member.role} ended unbidden: {process.describe()}")
             self._end(member)
-            # No TLS is in use, and PyMySQL would load every root certificate for each connection.
-            env = {"INTURN_DATABASE": member.url}
+            env = {"INTURN_DATABASE": member.url, "CHAOS_FOLDER": str(self.folder)}
             member.process = Process.python(*member.arguments(member.starts), cwd=LEDGER, env=env)
-            member.starts += 1
+            member.starts, member.started_at = member.starts + 1, time.monotonic()
+            self.established.discard(member.process.pid)  # A long run uses pids again.
 
     def dismiss(self, members: list[Member]) -> None:
         for member in list(members):
@@ -88,7 +92,6 @@ class Fleet:
     def _end(self, member: Member) -> None:
         if process := member.process:
             process.close()
-            self.established.discard(process.pid)
             with (self.folder / "processes.log").open("a") as log:
                 log.write(f"== {member.role}, pid {process.pid}\n{process.log}")
         member.process, member.told_to_end, member.frozen = None, False, False

@@ -1,5 +1,6 @@
 """One chaos run: work under faults, drain without them, then check."""
 
+import gc
 import threading
 import time
 from contextlib import ExitStack, closing, suppress
@@ -8,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from chaos import callbacks
-from chaos.bank import OPENING
+from chaos.bank import OPENING, STATEMENTS
 from chaos.checks import Books, violations
+from chaos.chore_checks import Chores, progress
 from chaos.database import Database
 from chaos.faults import Faults
 from chaos.fleet import Fleet
@@ -17,8 +19,7 @@ from tests.support.checker import Log
 from tests.support.databases import connect, query
 
 STUCK_S = 60  # without a transfer, after which the run fails
-SET_UP = "import chaos.bank, ledger; ledger.open_accounts(chaos.bank.OPENING)"
-DECLARE = ["-m", "inturn", "declare", "statement", "--object", "account:{of}"]
+PROGRESS_S = 10  # The workers have this long to write their last jobs' progress.
 BATCHED = "SELECT 1 FROM inturn_jobs WHERE batch <> id AND state = 'completed' LIMIT 1"
 UNFINISHED = """
     SELECT (SELECT count(*) FROM inturn_locks)
@@ -80,11 +81,8 @@ def run(plan: Plan, folder: Path) -> dict[str, Any]:
     with ExitStack() as stack:
         database = Database(stack, plan.database, folder, standby=plan.promote, galera=plan.galera)
         fleet = Fleet(database, folder)
-        fleet.run("-c", SET_UP)
-        query(database.url, callbacks.TABLE)
-        if plan.servers:
-            fleet.run(*DECLARE)
-        most_queued = min(max(plan.jobs // 4, 300), 5000) if plan.jobs else 5000
+        fleet.run("-m", "chaos.set_up")
+        most_queued = min(max(plan.jobs // 4, 300), 15_000) if plan.jobs else 5000
         fleet.staff(
             plan.seed,
             workers=plan.workers,
@@ -140,28 +138,44 @@ def run(plan: Plan, folder: Path) -> dict[str, Any]:
             pass
         seconds = time.monotonic() - started
         stuck = [f"stuck: no transfer for {STUCK_S} s"] * (not goes_on(0))
+        survivors = {member.process.pid: member.started_at for member in fleet.having("worker")}
+        until = time.monotonic() + PROGRESS_S
+        while any(progress(chores := Chores.read(database.url, survivors))):
+            if time.monotonic() > until:
+                break
+            time.sleep(0.5)
         fleet.dismiss(fleet.members)
 
+        gc.disable()  # The checks make millions of objects, and no cycle.
+        stack.callback(gc.enable)
         books, (enqueues, _) = Books.read(database.url), Log(folder / "enqueues").read()
-        broken = stuck + fleet.surprises + violations(books, OPENING, enqueues)
+        broken = stuck + fleet.surprises + violations(books, OPENING, enqueues, chores.runs())
         groups = callbacks.Groups.read(database.url)
-        broken += groups.violations()
+        broken += groups.violations() + chores.violations()
         broken += [f"copy: {url} differs" for url in database.copies() if Books.read(url) != books]
         lost = "SELECT count(*) FROM inturn_attempts WHERE outcome = 'lost'"
-        sizes = "SELECT count(*) FROM inturn_jobs WHERE batch IS NOT NULL GROUP BY batch"
-        batches = [size for (size,) in query(database.url, sizes)]
+        batches = _batch_sizes(database.url, "post")
         return {
             "database": "galera" if plan.galera else plan.database,
+            "version": database.version(),
             "seed": plan.seed,
+            "jobs": len(groups.states),
             "transfers": len(books.journal),
-            "statements": len(books.statements),
+            "statements": {way: len(chores.of(name)) for name, way in STATEMENTS.items()},
             "batched": sum(batches),
             "batches": len(batches),
             "largest_batch": max(batches, default=0),
+            "largest_remote_batch": max(_batch_sizes(database.url, "statement.batch"), default=0),
             "groups": groups.by_last_member(),
+            "features": chores.figures(),
             "faults": dict(faults.counts.most_common()),
             "take_backs": query(database.url, lost)[0][0],
             "longest_stall_s": round(monitor.longest_stall_s, 1),
             "duration_s": round(seconds, 1),
             "violations": broken,
         }
+
+
+def _batch_sizes(url: str, job_type: str) -> list[int]:
+    sizes = "SELECT count(*) FROM inturn_jobs WHERE type = ? AND batch IS NOT NULL GROUP BY batch"
+    return [size for (size,) in query(url, sizes, [job_type])]

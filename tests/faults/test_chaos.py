@@ -10,7 +10,7 @@ from chaos.checks import Books, Entry, violations
 from tests.support.checker import Enqueue
 
 SHORT = ["--seed=1", "--jobs=400", "--workers=2", "--interval=0.3", "--json"]
-# One fault of each kind. To save time, only one of the runs has HTTP workers.
+# One fault of each kind. To save time, only one of the runs has remote workers.
 OPTIONS = {
     "sqlite": ["--servers=0", "--faults=6"],
     "postgresql": ["--servers=1", "--faults=14", "--promote"],
@@ -32,7 +32,8 @@ def test_a_short_run_keeps_the_books(kind, processes):
     assert figures["violations"] == []
     assert figures["transfers"] >= 400
     assert 0 < figures["batched"] < figures["transfers"] and figures["largest_batch"] > 1
-    assert (figures["statements"] > 0) == (kind == "postgresql")
+    assert {count > 0 for count in figures["statements"].values()} == {kind == "postgresql"}
+    assert [feature for feature, count in figures["features"].items() if not count] == []
     assert {"worker killed", "worker frozen", *WORST_FAULTS[kind]} <= figures["faults"].keys()
 
 
