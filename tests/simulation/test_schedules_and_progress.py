@@ -127,6 +127,12 @@ OF_PROGRESS = {
         "progress never goes back|the latest",
     ),
 }
+# Few seeds show these, so one that did is tried first. That only saves time.
+LIKELY_SEEDS = {
+    "a node oversleeps": 14,
+    "a late write replaces a newer activation's": 77,
+    "a remote worker's is tried again": 47,
+}
 
 
 @pytest.mark.parametrize("name", OF_SCHEDULES | OF_PROGRESS)
@@ -134,6 +140,7 @@ def test_it_notices_when(name, monkeypatch, caplog):
     caplog.set_level(logging.CRITICAL, "inturn")
     patch, promise = (OF_SCHEDULES | OF_PROGRESS)[name]
     monkeypatch.setattr(*patch)
+    seeds = range(4 if name in OF_SCHEDULES else 2, 200, 5)
     with pytest.raises(Broken, match=f"^({promise})"):
-        for seed in range(4 if name in OF_SCHEDULES else 2, 200, 5):
+        for seed in sorted(seeds, key=lambda seed: seed != LIKELY_SEEDS.get(name)):
             World(seed).run()

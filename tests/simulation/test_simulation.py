@@ -131,6 +131,18 @@ SABOTAGE = {
     ),
     "pauses are not read": (rewritten("READ_FLOWS", "paused", "0"), "pause"),
 }
+# Few seeds show these, so one that did is tried first. That only saves time.
+LIKELY_SEEDS = {
+    "no grace after an outage": 17,
+    "active jobs are not counted": 26,
+    "tenants are not counted": 4,
+    "nothing is mended": 4,
+    "no job is blamed": 6,
+    "one line is enough to join a batch": 6,
+    "a job that has started is replaced": 52,
+    "a key is put off for ever": 3,
+    "no job gives up": 5,
+}
 
 
 @pytest.mark.parametrize("name", SABOTAGE)
@@ -138,4 +150,4 @@ def test_it_notices_when(name, monkeypatch):
     patch, promise = SABOTAGE[name]
     monkeypatch.setattr(*patch)
     with pytest.raises(Broken, match=f"^({promise})"):
-        run(range(200))
+        run(sorted(range(200), key=lambda seed: seed != LIKELY_SEEDS.get(name)))
