@@ -5,6 +5,7 @@ INTURN_TEST_POSTGRESQL, INTURN_TEST_MYSQL           the URL of an existing serve
 INTURN_TEST_POSTGRESQL_BIN, INTURN_TEST_MYSQL_BIN   the bin folder of another build to start
 """
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,7 +14,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from tests.support.databases import KINDS, scratch_database
-from tests.support.processes import LastWill, Processes
+from tests.support.processes import ROOT, LastWill, Processes
 from tests.support.proxy import Proxy
 from tests.support.rig import Rig, RigNode
 from tests.support.servers import Server, memory_folder, new_server
@@ -38,12 +39,20 @@ def marked_kinds(node: pytest.Item) -> tuple[str, ...]:
     return marker.args if marker else KINDS
 
 
+def speed_up_children() -> None:
+    """Tests start hundreds of Python processes, so their imports are much of the run."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    paths = str(ROOT / "tests" / "support" / "startup"), os.environ.get("PYTHONPATH")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "databases(*kinds): run only on these kinds of database")
     enabled_kinds()
     if hasattr(config, "workerinput"):
         config.stash[SERVERS_ADDRESS] = config.workerinput["servers_address"]
     else:
+        speed_up_children()
         servers = SharedServers()
         config.add_cleanup(servers.close)
         config.stash[SERVERS_ADDRESS] = servers.address
@@ -70,6 +79,10 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         (selected if enabled.intersection(kinds) else deselected).append(item)
     config.hook.pytest_deselected(items=deselected)
     items[:] = selected
+
+
+def pytest_collection_finish() -> None:
+    gc.freeze()  # The modules and the tests stay, so the garbage collector need not look at them.
 
 
 @pytest.fixture

@@ -90,8 +90,8 @@ class Process:
     ) -> Self:
         """Run this interpreter, with the repository's root importable."""
         env = dict(env or {})
-        path = env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [path, str(ROOT)]))
+        paths = env.get("PYTHONPATH"), os.environ.get("PYTHONPATH"), str(ROOT)
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         return cls([sys.executable, *arguments], env=env, **options)
 
     @property

@@ -1,0 +1,26 @@
+"""Spares the tests' Python processes a third of what it costs to start and end them.
+
+The garbage collector would walk over the libraries' classes and functions again and again while
+they are imported, and once more at the exit. So it rests during those imports, and then leaves
+out what they have made. At all other times it works as usual.
+"""
+
+import gc
+import importlib._bootstrap
+
+LIBRARIES = {"inturn", "psycopg", "pymysql", "starlette", "uvicorn", "grpc", "django", "typer"}
+load = importlib._bootstrap._find_and_load
+
+
+def load_without_collecting(name, *arguments):
+    if name.partition(".")[0] not in LIBRARIES or not gc.isenabled():
+        return load(name, *arguments)
+    gc.disable()
+    try:
+        return load(name, *arguments)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+importlib._bootstrap._find_and_load = load_without_collecting
