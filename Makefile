@@ -1,11 +1,13 @@
 # Every target does its own set-up. ARGS goes to the program that the target runs.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 4 --dist worksteal
+TOGETHER := $(PYTHON) scripts/together.py
 TEST_PROGRAMS := postgresql mysql pgbouncer mysqlclient clients node
 # Tests start hundreds of processes, each of which would otherwise compile inturn again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo docs test test-mysql test-matrix lint format bench bench-peers bench-scale chaos setup
+.PHONY: demo docs test test-mysql test-matrix style lint format bench bench-peers bench-scale chaos setup
 .NOTPARALLEL:
 
 demo:
@@ -16,11 +18,12 @@ docs:
 	@$(PYTHON) scripts/setup_venv.py docs
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs $(or $(ARGS),build)
 
-test: lint
-	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 ifeq ($(ARGS),)
-	@scripts/test-mysql.sh
+test: style
+	@$(TOGETHER) '$(PYTEST)' 'scripts/test-mysql.sh -n 2' '$(BIN)/mypy' '$(BIN)/lint-imports'
 else
+test: lint
+	$(PYTEST) $(ARGS)
 	@echo "MySQL was left out, since ARGS was given. 'make test-mysql' takes ARGS too."
 endif
 
@@ -31,9 +34,11 @@ test-matrix:
 	@scripts/install-programs.sh $(TEST_PROGRAMS)
 	@$(PYTHON) scripts/matrix.py $(or $(LEG),all) $(ARGS)
 
-lint: setup
+style: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+
+lint: style
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
@@ -56,6 +61,7 @@ chaos:
 	@$(PYTHON) scripts/setup_venv.py extras
 	@$(BIN)/python -m chaos $(ARGS)
 
+# pip compiles mysqlclient, so only what that needs has to be there first.
 setup:
-	@scripts/install-programs.sh $(TEST_PROGRAMS)
-	@$(PYTHON) scripts/setup_venv.py dev
+	@scripts/install-programs.sh mysqlclient
+	@$(TOGETHER) '$(PYTHON) scripts/setup_venv.py dev' 'scripts/install-programs.sh $(TEST_PROGRAMS)'

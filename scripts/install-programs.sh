@@ -98,6 +98,10 @@ else
     exit 1
 fi
 
+# The set-up of .venv may call this while another call is at work.
+exec 9<"$0"
+flock 9
+
 # Debian starts a server as it installs it, unless this file forbids that.
 policy=/usr/sbin/policy-rc.d
 if [ ! -e $policy ]; then

@@ -43,7 +43,10 @@ def pip_arguments(profile):
         return ["-e", "."]
     if profile == "docs":
         return [pin for pin in dev_requirements() if pin.startswith(FOR_DOCS)]
-    return [*with_extras(), *(dev_requirements() if profile == "dev" else [])]
+    if profile == "extras":
+        return with_extras()
+    # Few of these packages' modules are ever imported, and Python compiles those when they are.
+    return ["--no-compile", *with_extras(), *dev_requirements()]
 
 
 def dev_requirements():
