@@ -15,6 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from inturn._core import payload_text
+from inturn._core.blocks import Summary, block_of, ids_in
 from inturn._core.budget import FULL, count_fitting
 from inturn._core.catalog import tenant_key
 from inturn._core.error_kinds import kind_of, masked
@@ -22,7 +23,7 @@ from inturn._core.job import IN_LINE, STATES, Job
 from inturn._core.limits import MAX_ID
 from inturn._core.templates import digest
 from inturn._inspect.groups import member_ids
-from inturn._inspect.view import View, look
+from inturn._inspect.view import NEW_JOBS, View, look
 from inturn._stores.contract import ReadOnlyStore
 from inturn._stores.records import Band, Candidate, Shelf, Sieve
 
@@ -50,6 +51,7 @@ class Scan:
         self.done = not sieve.states
         self._size, self._steps = FIRST_STEP, 0
         self._indexed: list[int] | None = None  # Only these ids, in order, can pass.
+        self._blocks: dict[int, Summary] = {}  # These say where the wanted object is not.
 
     def __iter__(self) -> Iterator[Job]:
         while not self.done:
@@ -104,6 +106,8 @@ class Scan:
     def _step(self) -> Iterator[tuple[View, Sequence[int]]]:
         """Choose the next ids, in order, and move past them. The block may move back."""
         with look(self._store) as view:
+            if not self._steps and self._sieve.object is not None:
+                self._narrow_to(view, self._sieve.object)
             # Most scans end within their first step, and so are spared a look at the indexes.
             if self._steps == 1 and self._sieve.group is None:
                 self._indexed = self._ids_by_index(view)
@@ -132,9 +136,30 @@ class Scan:
         if self._indexed is not None:
             end = bisect_left(self._indexed, self.before)
             return self._indexed[max(0, end - some) : end]
-        for last in view.reader.last_ids(self.before, 1):
-            return range(max(1, last + 1 - self._size), last + 1)
+        while last_ids := view.reader.last_ids(self.before, 1):
+            last, block = last_ids[0], block_of(last_ids[0])
+            if not self._skips(block):
+                first = max(1, last + 1 - self._size)
+                skipped = filter(self._skips, range(block - 1, block_of(first) - 1, -1))
+                return range(next((ids_in(each).stop for each in skipped), first), last + 1)
+            while self._skips(block - 1):
+                block -= 1
+            self.before = ids_in(block).start
         return ()
+
+    def _narrow_to(self, view: View, name: str) -> None:
+        if "new" not in self._sieve.states:
+            self.before = min(self.before, _start_of_backlog(view))
+        self._blocks = view.reader.blocks.for_object(name, block_of(self.before))
+
+    def _skips(self, block: int) -> bool:
+        summary, band = self._blocks.get(block), self._sieve.band
+        if summary is None or not summary.objects:
+            return summary is not None
+        if band is None:
+            return False
+        highest = summary.last_turn if band.column == "turn" else summary.last_change
+        return highest is not None and highest < band.lowest
 
     def _ids_by_index(self, view: View) -> list[int] | None:
         """The ids of all the jobs in the wanted states and of the wanted type, if they are few."""
@@ -189,6 +214,16 @@ class Scan:
         if sieve.object is not None and sieve.object not in view.filled(job).object_names():
             return False
         return sieve.tenant is None or view.tenant_key_of(job) == tenant_key(sieve.tenant)
+
+
+def _start_of_backlog(view: View) -> int:
+    """An id from which on every job is new."""
+    # Only a command changes a job that admission has not reached, and it leaves the type empty.
+    changed = view.reader.count([Shelf("cancelled", ""), Shelf("scheduled", "")], 1)
+    for first in view.reader.oldest([NEW_JOBS], 1)[NEW_JOBS]:
+        if first.id > view.control.last_id > 0 and not any(changed.values()):
+            return first.id
+    return MAX_ID
 
 
 def _is_busy(view: View) -> bool:

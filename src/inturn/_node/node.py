@@ -15,6 +15,7 @@ from inturn._core.reports import Kind, Report
 from inturn._logs import log
 from inturn._node.engine import Engine
 from inturn._node.heartbeat import Heartbeat
+from inturn._node.indexing import Indexer
 from inturn._node.mending import mend_last_turn
 from inturn._node.patrol import Patrol
 from inturn._node.progress import ProgressWriter
@@ -142,6 +143,7 @@ class Node:
         spawn("scheduler", self._tick_schedules, lambda: None)
         spawn("progress writer", self.progress.step, self._write_last_progress)
         spawn("pruner", self._prune, self._end_pruning, delay_s=1 + Random().random() * 4)
+        spawn("indexer", Indexer(self.store).step, lambda: None, delay_s=1 + Random().random() * 4)
         spawn("patrol", Patrol(self.store, self._engine, time.monotonic).step, lambda: None)
         if self._tidies:
             spawn("clean-up", Tidier(self.store).step, lambda: None, awaited=False)

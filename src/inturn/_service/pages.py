@@ -71,7 +71,11 @@ def object_history(
     check_limit(limit)
     _, *numbers = read_cursor(after, "t")
     below = numbers[0] if numbers else MAX_ID, 0
-    turns = Selection(object=name).scan(store).highest("turn", below, limit + 1)
+    turns = (
+        Selection(object=name)
+        .scan(store, {*STATES} - {*_UNCHANGED})
+        .highest("turn", below, limit + 1)
+    )
     found = _Found([job_id for _, job_id in turns[:limit]])
     if len(turns) > limit:
         found.next = f"t{turns[limit - 1][0]}"

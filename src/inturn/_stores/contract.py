@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 
 from inturn._core.backlog import ReadyBatch, ReadyRead
 from inturn._core.batching import LineRead
+from inturn._core.blocks import Summary
 from inturn._core.catalog import Catalog, Declaration, Limits, TypeVersion
 from inturn._core.dispatch import Position
 from inturn._core.job import Attempt, Job
@@ -154,11 +155,27 @@ class RoundTx(Protocol):
     def commit(self) -> None: ...
 
 
+class BlockReader(Protocol):
+    """Reads for the index of objects. The summaries are by the numbers of their blocks."""
+
+    def stored(self, first: int, before: int) -> dict[int, Summary]:
+        """Each has '' in place of its hashes, unless it is stale."""
+
+    def for_object(self, name: str, last: int) -> dict[int, Summary]:
+        """All up to a block that are not stale. One that is without the object has '' for them."""
+
+    def sum_up(self, block: int) -> Summary:
+        """Make a summary from the block's jobs."""
+
+
 class Reader(Protocol):
     """Looks at the queue and takes no lock. Each read follows an index, unless it says so."""
 
     @property
     def links(self) -> LinkReader: ...
+
+    @property
+    def blocks(self) -> BlockReader: ...
 
     def control(self) -> Control: ...
 
@@ -346,6 +363,9 @@ class Pruner(Protocol):
         """Forget the ranks of waiting jobs, unless some type has `inherit_priority`."""
 
     def delete_object_rates(self, due_before: int, limit: int) -> int: ...
+
+    def save_blocks(self, summaries: Mapping[int, Summary], empty: Collection[int]) -> None:
+        """Store each summary unless its block has other `changes` by now, and drop the empty."""
 
     def forget_ended_attempts(self) -> None:
         """Keep the list of active jobs short. A node calls this about once a second."""

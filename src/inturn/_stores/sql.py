@@ -145,6 +145,18 @@ class Sql(Protocol):
     CHANGE_COUNTER: str | None = None  # -> a value that changes when another session commits
     PROBE: str  # -> revision, whether a job is new, the next timer, the next check
 
+    # The index of objects
+
+    MARK_BLOCKS: str  # blocks. Each gets a row without `objects`, and with one more of `changes`.
+    # This takes a block and the fields of `Summary`. A row with other `changes` stays as it is.
+    SAVE_BLOCK: str = """
+        INSERT INTO inturn_blocks (block, objects, last_turn, last_change, changes)
+        VALUES (?, ?, ?, ?, ?) ON CONFLICT (block) DO UPDATE
+        SET objects = excluded.objects, last_turn = excluded.last_turn,
+            last_change = excluded.last_change
+        WHERE inturn_blocks.changes = excluded.changes
+    """
+
     # Pruning
 
     TRY_LOCK_STATES: str  # ids -> id, state, changed_at, skipping locked rows

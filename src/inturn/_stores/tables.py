@@ -14,6 +14,7 @@ EMPTIED = (
     "inturn_checks",
     "inturn_groups",
     "inturn_links",
+    "inturn_blocks",
     "inturn_jobs",
     "inturn_attempts",
     "inturn_dedupe_keys",

@@ -1,11 +1,13 @@
 """Deletes old rows. Their keys are found with plain reads, and each batch commits by itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 from inturn._core import links
+from inturn._core.blocks import Summary
 from inturn._core.limits import MAX_ID
 from inturn._stores.common import rows
+from inturn._stores.common.blocks import save_blocks
 from inturn._stores.common.dedupe_keys import delete_old_keys
 from inturn._stores.common.links import delete_links
 from inturn._stores.common.reader import SqlReader
@@ -60,6 +62,9 @@ class SqlPruner:
     def delete_object_rates(self, due_before: int, limit: int) -> int:
         found = self._session.rows(_FIND_OLD_OBJECT_RATES, due_before * 1000, limit)
         return self._delete(self._sql.DELETE_OBJECT_RATES, sorted(found))
+
+    def save_blocks(self, summaries: Mapping[int, Summary], empty: Collection[int]) -> None:
+        save_blocks(self._session, summaries, empty)
 
     def forget_ended_attempts(self) -> None:
         """There is nothing to do where active jobs are found through an index."""

@@ -18,6 +18,7 @@ from inturn._core.round.facts import Control, TypeUsage
 from inturn._core.slots import Wanted
 from inturn._core.transitions import REPLACED
 from inturn._stores.common import rows
+from inturn._stores.common.blocks import SqlBlocks
 from inturn._stores.common.history import READ_LAST_REPLACEMENT, read_history
 from inturn._stores.common.keyed_schedules import read_page
 from inturn._stores.common.links import SqlLinks
@@ -160,7 +161,7 @@ class SqlReader:
 
     def __init__(self, session: Session, own: ReaderSql) -> None:
         self._session, self._sql, self._own = session, session.sql, own
-        self.links = SqlLinks(session)
+        self.links, self.blocks = SqlLinks(session), SqlBlocks(session, own.sieve)
 
     def control(self) -> Control:
         return rows.as_control(self._session.rows(self._sql.READ_CONTROL))

@@ -20,12 +20,12 @@ from inturn._stores.sql import SMALL_ENVELOPE_BYTES
 # A larger envelope is left to the caller, which limits the bytes that it reads at once.
 _SEARCHED_BYTES = 64 * 1024
 _INLINE_BYTES = 2048
-# Admission has not worked out these values, or will do so again. It has seen a job that is
-# scheduled for later, so one that has no objects then has none.
+# Admission has not worked out these values, or will do so again. It has seen a duplicate, and a
+# job that is scheduled for later, so if one of those is without objects then it has none.
 _NO_TYPE = "j.type = ''"
-_NO_OBJECTS = """(j.turn = 0 AND (
-    j.state = 'parked'
-    OR j.objects IS NULL AND NOT (j.state = 'scheduled' AND coalesce(j.wake_at, 0) > j.changed_at)
+NO_OBJECTS = """(j.turn = 0 AND (
+    j.state = 'parked' OR j.objects IS NULL AND j.state <> 'duplicate'
+    AND NOT (j.state = 'scheduled' AND coalesce(j.wake_at, 0) > j.changed_at)
 ))"""
 _NO_TENANT = "(j.turn = 0 OR j.state IN ('parked', 'scheduled'))"
 _CHANGED_AT = "CASE WHEN j.changed_at = 0 THEN j.created_at + ? ELSE j.changed_at END"
@@ -62,6 +62,8 @@ class SieveSql:
     envelope: str  # This is `j.envelope` as bytes.
     has: str  # This is completed with a column, and is true if that contains a parameter's text.
     matches: str  # This is true if `j.envelope` has a match of a regular expression.
+    joined: str  # This is completed with a text, and joins those of all rows with commas.
+    before_joining: str | None = None  # This statement lets the result of that be long.
 
 
 class SqlSieve:
@@ -145,7 +147,7 @@ class SqlSieve:
             name = msgspec.json.encode(sieve.object).decode()
             # The second test tells a name from the end of another that has a quote in it.
             starts = _any([self._has("j.objects", before + name) for before in "[,"])
-            add(_NO_OBJECTS, _all([self._has("j.objects", name), starts]))
+            add(NO_OBJECTS, _all([self._has("j.objects", name), starts]))
             if sieve.object == ",":  # This alone looks like what is between two names.
                 self._doubts.append("TRUE")
         return found

@@ -45,6 +45,7 @@ def write_changes(session: Session, changes: Changes, completed: Set[int], now: 
     session.write(sql.LINKS.DELETE_LINKS, changes.stale_attempts)
     if changes.links:
         write_links(session, changes.links)
+    session.write(sql.MARK_BLOCKS, sorted(changes.stale_blocks))
     session.write(sql.DELETE_DEDUPE_KEYS, sorted(changes.stale_keys))
     session.write(sql.INSERT_ATTEMPTS, list(map(astuple, changes.attempts)))
     session.write(sql.INSERT_DEDUPE_KEYS, list(map(astuple, changes.claims)))

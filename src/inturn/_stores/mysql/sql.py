@@ -188,6 +188,17 @@ class MysqlSql(Sql):
         STRAIGHT_JOIN inturn_waits w FORCE INDEX (PRIMARY)
             ON w.digest = b.digest AND w.turn = b.turn
     """
+    MARK_BLOCKS = f"""
+        INSERT INTO inturn_blocks (block) SELECT b.k FROM {_KEYS}
+        ON DUPLICATE KEY UPDATE objects = NULL, changes = changes + 1
+    """
+    SAVE_BLOCK = """
+        INSERT INTO inturn_blocks (block, objects, last_turn, last_change, changes)
+        SELECT * FROM (SELECT ? AS k, ? AS hashes, ? AS turn, ? AS changed_at, ? AS seen) b
+        ON DUPLICATE KEY UPDATE objects = IF(changes = b.seen, b.hashes, objects),
+            last_turn = IF(changes = b.seen, b.turn, last_turn),
+            last_change = IF(changes = b.seen, b.changed_at, last_change)
+    """
     INSERT_RANKS = f"""
         INSERT INTO inturn_ranks (digest, turn, sort_rank)
         SELECT * FROM {_batch("digest", "turn", "sort_rank")}

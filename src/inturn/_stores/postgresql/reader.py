@@ -58,6 +58,7 @@ READER_SQL = ReaderSql(
         envelope="textsend(j.envelope)",
         has='strpos({} COLLATE "C", ?) > 0',
         matches='j.envelope COLLATE "C" ~ ?',
+        joined="string_agg({}, ',')",
     ),
     divided_by="/",
     read_locks="SELECT digest, job_id, waiting FROM inturn_locks WHERE digest = ANY (?::bigint[])",

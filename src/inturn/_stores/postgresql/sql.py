@@ -271,6 +271,10 @@ class PostgresqlSql(Sql):
         DELETE FROM inturn_waits w USING unnest(?::bigint[], ?::bigint[]) AS b (digest, turn)
         WHERE w.digest = ANY (ARRAY[b.digest]) AND w.turn BETWEEN b.turn AND b.turn
     """
+    MARK_BLOCKS = """
+        INSERT INTO inturn_blocks (block) SELECT unnest(?::bigint[])
+        ON CONFLICT (block) DO UPDATE SET objects = NULL, changes = inturn_blocks.changes + 1
+    """
     INSERT_RANKS = """
         INSERT INTO inturn_ranks (digest, turn, sort_rank)
         SELECT unnest(?::bigint[]), unnest(?::bigint[]), unnest(?::bigint[])

@@ -16,6 +16,7 @@ READER_SQL = ReaderSql(
         envelope="CAST(j.envelope AS BLOB)",
         has="instr(CAST({} AS BLOB), CAST(? AS BLOB)) > 0",
         matches="inturn_matches(CAST(j.envelope AS BLOB), CAST(? AS BLOB))",
+        joined="group_concat({})",
     ),
     divided_by="/",
     read_locks="""

@@ -150,6 +150,10 @@ class SqliteSql(Sql):
     DELETE_LOCKS = "DELETE FROM inturn_locks WHERE digest = ?"
     INSERT_WAITS = "INSERT INTO inturn_waits (digest, turn, job_id) VALUES (?, ?, ?)"
     DELETE_WAITS = "DELETE FROM inturn_waits WHERE digest = ? AND turn = ?"
+    MARK_BLOCKS = """
+        INSERT INTO inturn_blocks (block) VALUES (?)
+        ON CONFLICT (block) DO UPDATE SET objects = NULL, changes = changes + 1
+    """
     INSERT_RANKS = "INSERT INTO inturn_ranks (digest, turn, sort_rank) VALUES (?, ?, ?)"
     DELETE_RANKS = "DELETE FROM inturn_ranks WHERE digest = ? AND turn = ?"
     INSERT_ATTEMPTS = """

@@ -73,6 +73,14 @@ ADDITIONS = (
     ended_until  BIGINT NOT NULL,
     first_failed BIGINT
 ) ENGINE = InnoDB""",
+    # Each row sums up which objects the jobs in a block of ids have.
+    """CREATE TABLE inturn_blocks (
+    block       BIGINT NOT NULL PRIMARY KEY,
+    changes     BIGINT NOT NULL DEFAULT 1,
+    last_turn   BIGINT NOT NULL DEFAULT 0,
+    last_change BIGINT,
+    objects     MEDIUMTEXT
+) ENGINE = InnoDB DEFAULT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin""",
     "ALTER TABLE inturn_nodes ADD COLUMN node_release INT NOT NULL DEFAULT 1",
     """ALTER TABLE inturn_control
     ADD COLUMN last_id BIGINT NOT NULL DEFAULT 0,

@@ -93,6 +93,14 @@ WHERE shelf = 'ready'""",
     ended_until  bigint NOT NULL,
     first_failed bigint
 )""",
+    # Each row sums up which objects the jobs in a block of ids have.
+    """CREATE TABLE inturn_blocks (
+    block       bigint PRIMARY KEY,
+    changes     bigint NOT NULL DEFAULT 1,
+    last_turn   bigint NOT NULL DEFAULT 0,
+    last_change bigint,
+    objects     text COLLATE "C"
+)""",
     "ALTER TABLE inturn_nodes ADD COLUMN node_release integer NOT NULL DEFAULT 1",
     """ALTER TABLE inturn_control
     ADD COLUMN last_id bigint NOT NULL DEFAULT 0,

@@ -71,6 +71,14 @@ WHERE state = 'ready'""",
     ended_until  INTEGER NOT NULL,
     first_failed INTEGER
 ) WITHOUT ROWID""",
+    # Each row sums up which objects the jobs in a block of ids have.
+    """CREATE TABLE inturn_blocks (
+    block       INTEGER PRIMARY KEY,
+    changes     INTEGER NOT NULL DEFAULT 1,
+    last_turn   INTEGER NOT NULL DEFAULT 0,
+    last_change INTEGER,
+    objects     TEXT
+)""",
     "ALTER TABLE inturn_nodes ADD COLUMN node_release INTEGER NOT NULL DEFAULT 1",
     "ALTER TABLE inturn_control ADD COLUMN last_id INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE inturn_control ADD COLUMN last_id_at INTEGER NOT NULL DEFAULT 0",
