@@ -4,7 +4,9 @@ from inturn._api.app import App
 from inturn._api.batch_type import BatchType
 from inturn._api.group import Group
 from inturn._api.handle import Job
+from inturn._api.info import JobInfo
 from inturn._api.job_type import JobType
+from inturn._api.jobs import Jobs
 from inturn._core.errors import (
     ConfigurationError,
     Conflict,
@@ -22,7 +24,9 @@ from inturn._core.errors import (
     SchemaError,
 )
 from inturn._core.progress import JobProgress
+from inturn._inspect.status import Status
 from inturn._inspect.why import Why
+from inturn._service.tally import ErrorGroup
 from inturn._worker.running import BatchJob, RunningBatch, RunningJob, current_batch, current_job
 from inturn._worker.worker import Worker
 
@@ -36,20 +40,24 @@ __all__ = [
     "DatabaseUnavailable",
     "Deadlock",
     "Error",
+    "ErrorGroup",
     "Fail",
     "FailAttempt",
     "Group",
     "InvalidJob",
     "Job",
     "JobFailed",
+    "JobInfo",
     "JobNotFound",
     "JobProgress",
     "JobType",
+    "Jobs",
     "LeaseLost",
     "RetryLater",
     "RunningBatch",
     "RunningJob",
     "SchemaError",
+    "Status",
     "Why",
     "Worker",
     "current_batch",

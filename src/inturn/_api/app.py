@@ -2,24 +2,29 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
-from inturn._api import reloading
+from inturn._api import by_name, reloading
 from inturn._api.batch_type import BatchType
 from inturn._api.group import Group
 from inturn._api.handle import Job, actor, plain_result
 from inturn._api.job_type import JobType
+from inturn._api.jobs import Jobs, Moment, moment_text
 from inturn._api.registry import Definition, HasRegistry, Registry
 from inturn._core.errors import ConfigurationError, Fail
 from inturn._core.limits import MAX_BATCH_SIZE
 from inturn._core.settings import check_whole
 from inturn._core.values import Duration, duration_ms
+from inturn._inspect.status import Status, read_status
 from inturn._inspect.why import Why, why_job, why_object
 from inturn._node.node import DEFAULT_LEASE_S, Node
 from inturn._service.act import set_paused
+from inturn._service.select import Selection
 from inturn._service.settings import SETTINGS, read_settings
+from inturn._stores.borrowed import StandIn
+from inturn._stores.contract import Store
 from inturn._worker import hooks
 from inturn._worker.isolation.children import Isolation
 from inturn._worker.running import RunningJob
@@ -208,13 +213,69 @@ class App(HasRegistry):
         )
         return Worker(runtime)
 
+    def enqueue(
+        self,
+        type: str,
+        payload: Mapping[str, object] | None = None,
+        *,
+        version: int | None = None,
+        **options: Any,
+    ) -> Job[Any]:
+        """Store a job by its type's name, with any options of `using`. It needs no handler here.
+
+        The version is the highest that this App defines, or else 1.
+        """
+        job_type, args, kwargs = by_name.prepare(self._registry, type, version, payload, options)
+        return job_type.enqueue(*args, **kwargs)
+
+    async def aenqueue(
+        self,
+        type: str,
+        payload: Mapping[str, object] | None = None,
+        *,
+        version: int | None = None,
+        **options: Any,
+    ) -> Job[Any]:
+        job_type, args, kwargs = by_name.prepare(self._registry, type, version, payload, options)
+        return await job_type.aenqueue(*args, **kwargs)
+
     def get(self, id: int) -> Job[Any]:
         """The job with this id, of any type. Its result is plain JSON."""
         return Job(id, self._registry.store, plain_result)
 
     def group(self, name: str) -> Group:
         """The jobs that were enqueued with `using(group=name)`. A group needs no creating."""
-        return Group(name, self._registry.store)
+        return Group(name, self._store_to_read())
+
+    def jobs(
+        self,
+        *,
+        type: str | None = None,
+        state: str | None = None,
+        object: str | None = None,
+        group: str | None = None,
+        tenant: str | None = None,
+        error: str | None = None,
+        error_kind: str | None = None,
+        search: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+    ) -> Jobs:
+        """The jobs that meet all of the given criteria. Nothing is read until they are used.
+
+        `error` is text in the last error, and `search` is text in the payload. `since` and `until`
+        are about the job's last change, and a timedelta means so long ago.
+        """
+        times = moment_text("since", since), moment_text("until", until)
+        selection = Selection(type, state, object, group, tenant, error, error_kind, search, *times)
+        return Jobs(selection, self._store_to_read())
+
+    def status(self) -> Status:
+        """What `inturn status` shows: counts by job type, the longest lines and the nodes."""
+        return read_status(self._store_to_read())
+
+    async def astatus(self) -> Status:
+        return await asyncio.to_thread(read_status, self._store_to_read())
 
     def why(self, id: int | None = None, *, object: str | None = None) -> Why:
         """Why a job is not running, or what holds up an object's line."""
@@ -265,6 +326,11 @@ class App(HasRegistry):
         settings = read_settings(name, **{key: arguments.get(key) for key in SETTINGS})
         kill_after_s = _kill_after_s(arguments["isolated"], arguments["kill_after"])
         return lambda function: self._registry.define(settings, function, kill_after_s)
+
+    def _store_to_read(self) -> Store:
+        if isinstance(store := self._registry.store, StandIn):
+            store.drop_rolled_back()
+        return store
 
     def _set_paused(self, type: str | None, object: str | None, *, paused: bool) -> bool:
         if isinstance(type, str) and object is None:

@@ -6,28 +6,31 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from inturn._api.handle import Job, plain_result
+from inturn._api.jobs import Jobs
 from inturn._api.wait_guard import WaitGuard
 from inturn._core.errors import InvalidJob
 from inturn._core.limits import MAX_DEPENDENCIES, MAX_ID
 from inturn._core.values import Duration, duration_ms
 from inturn._inspect.groups import GroupStatus, check_group_name, member_ids, read_group
 from inturn._service.group_wait import GroupWait
+from inturn._service.select import Selection
 from inturn._stores.contract import Store
 from inturn._worker.running import BatchJob
 
 
-class Group:
+class Group(Jobs):
     """The jobs that were enqueued with one `group`, as long as they are kept.
 
     Each method asks the database. A group that a handler has from `depends_on` has only the
     members whose ids are lower than that job's.
     """
 
-    __slots__ = ("_before", "_store", "name")
+    __slots__ = ("name",)
 
     def __init__(self, name: str, store: Store, before: int = MAX_ID) -> None:
         check_group_name(name)
-        self.name, self._store, self._before = name, store, before
+        super().__init__(Selection(group=name), store, before)
+        self.name = name
 
     def counts(self) -> dict[str, int]:
         """The number of members in each state that any is in."""
@@ -81,7 +84,7 @@ def handle_of(store: Store, job_id: int, dependency: int | str) -> Job[Any] | Gr
 
 def depends_on_field(value: object) -> dict[str, Any]:
     """Turn the option into the envelope's field."""
-    if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping):
+    if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping | Jobs):
         return {"depends_on": _id_or_name(value)}
     entries = list(map(_id_or_name, value))
     if len(entries) > MAX_DEPENDENCIES:

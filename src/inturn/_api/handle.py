@@ -9,10 +9,12 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from inturn._api.info import JobInfo, info_of
 from inturn._api.wait_guard import WaitGuard
 from inturn._core.errors import JobFailed, JobNotFound
 from inturn._core.progress import JobProgress
 from inturn._core.values import Duration, duration_ms
+from inturn._inspect.jobs import show_job
 from inturn._inspect.progress import progress_of
 from inturn._inspect.why import Why, why_job
 from inturn._service import act
@@ -38,6 +40,13 @@ class Job(Generic[R_co]):
 
     async def astate(self) -> str:
         return await asyncio.to_thread(self.state)
+
+    def info(self) -> JobInfo:
+        """All that is known of the job now."""
+        return info_of(show_job(self._store, self.id))
+
+    async def ainfo(self) -> JobInfo:
+        return await asyncio.to_thread(self.info)
 
     def result(self, timeout: Duration | None = None) -> R_co:
         """Wait for what the handler returned. Raises `JobFailed`, or `TimeoutError`."""

@@ -1,4 +1,4 @@
-"""`inturn jobs`, `show` and `why`."""
+"""`inturn show` and `why`."""
 
 from typing import Annotated
 
@@ -8,19 +8,17 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from inturn._cli.database import opened
-from inturn._cli.options import Database, Json, with_selection
+from inturn._cli.options import Database, Json
 from inturn._cli.output import (
     advice,
     block,
-    brief_moment,
     console,
-    cut,
     excerpt,
     moment,
     print_json,
     say,
+    some_of,
     state_text,
-    table,
     text,
 )
 from inturn._core.errors import ConfigurationError
@@ -29,50 +27,8 @@ from inturn._inspect.jobs import JobDetail, show_job
 from inturn._inspect.progress import describe
 from inturn._inspect.why import why_job, why_object
 from inturn._inspect.words import quoted, span
-from inturn._service.pages import DEFAULT_PAGE, list_jobs
-from inturn._service.select import Selection
 
-_OBJECTS_IN_A_ROW, _OBJECTS_SHOWN = 3, 20
-
-
-@with_selection
-def jobs(
-    selection: Selection,
-    limit: Annotated[
-        int, typer.Option(metavar="N", help="Jobs on a page, up to 1,000.")
-    ] = DEFAULT_PAGE,
-    after: Annotated[
-        str | None, typer.Option(metavar="CURSOR", help="Go on where a page ended.")
-    ] = None,
-    database: Database = None,
-    json: Json = False,
-) -> None:
-    """List jobs, the latest first. With --object, its line comes first, in turn."""
-    with opened(database) as store:
-        page = list_jobs(store, selection, limit=limit, after=after)
-    if json:
-        print_json(page)
-        return
-    extras = [name for name in ("progress", "error") if any(getattr(j, name) for j in page.jobs)]
-    rows = table(">id", "type", "state", ">attempt", "since", "objects", *extras)
-    rows.columns[2].no_wrap = True
-    for job in page.jobs:
-        objects = _some(job.objects[:_OBJECTS_IN_A_ROW], job.object_count, ", ")
-        cells = {"progress": describe(job.progress), "error": job.error or ""}
-        rows.add_row(
-            str(job.id),
-            text(job.type),
-            state_text(job.state),
-            str(job.attempt),
-            brief_moment(job.changed_at),
-            *(text(cut(cell)) for cell in (objects, *(cells[name] for name in extras))),
-        )
-    if page.jobs:
-        console().print(rows)
-    else:
-        say("No job matches so far." if page.next else "No job matches.")
-    if page.next:
-        say(f"There may be more: add --after {page.next}", "dim")
+_OBJECTS_SHOWN = 20
 
 
 def show(
@@ -142,7 +98,7 @@ def _fields(job: JobDetail) -> dict[str, RenderableType | None]:
         "tenant": text(job.tenant),
         "priority": text(job.priority or None),
         "inherited priority": text(job.inherited_priority),
-        "objects": block(_some(objects, job.object_count, "\n")),
+        "objects": block(some_of(objects, job.object_count, "\n")),
         "created": moment(job.created_at),
         "changed": moment(job.changed_at),
         "due": moment(job.due_at) if job.due_at else None,
@@ -165,13 +121,8 @@ def _dependencies(job: JobDetail) -> str:
     shown = job.depends_on[:_OBJECTS_SHOWN]
     names = [f"job {each}" if isinstance(each, int) else f"group {quoted(each)}" for each in shown]
     lenient = " (even if failed)" if names and job.even_if_failed else ""
-    return _some(names, len(job.depends_on), ", ") + lenient
+    return some_of(names, len(job.depends_on), ", ") + lenient
 
 
 def _json(value: msgspec.Raw) -> RenderableType | None:
     return None if bytes(value) == b"null" else excerpt(msgspec.json.format(bytes(value)).decode())
-
-
-def _some(names: list[str], count: int, separator: str) -> str:
-    more = [f"and {count - len(names):,} more"] if count > len(names) else []
-    return separator.join(names + more)

@@ -9,7 +9,19 @@ from typing import Annotated
 
 import typer
 
-from inturn._cli import act, declare, demo, enqueue, jobs, schedules, schema, serve, status, worker
+from inturn._cli import (
+    act,
+    declare,
+    demo,
+    enqueue,
+    find,
+    jobs,
+    schedules,
+    schema,
+    serve,
+    status,
+    worker,
+)
 from inturn._cli.output import complain
 from inturn._core.errors import Error
 
@@ -51,7 +63,15 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         schedules.schedule,
         schedules.unschedule,
     ),
-    "Look": (status.status, jobs.jobs, jobs.show, jobs.why, schema.doctor),
+    "Look": (
+        status.status,
+        find.jobs,
+        find.errors,
+        find.history,
+        jobs.show,
+        jobs.why,
+        schema.doctor,
+    ),
     "Act": (enqueue.enqueue, act.retry, act.cancel, act.pause, act.resume),
 }
 for _panel, _commands in _PANELS.items():

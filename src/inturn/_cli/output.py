@@ -65,8 +65,14 @@ def advice(fix: str, prefix: str = "") -> Text:
     return text(prefix + caller().reworded(fix), "cyan")
 
 
-def cut(cell: str) -> str:
-    return cell if len(cell) <= _CELL_CHARS else f"{cell[: _CELL_CHARS - 1]}…"
+def cut(cell: str, most: int = _CELL_CHARS) -> str:
+    return cell if len(cell) <= most else f"{cell[: most - 1]}…"
+
+
+def some_of(names: list[str], count: int, separator: str) -> str:
+    """Join the first of `count` names, and say how many are left out."""
+    more = [f"and {count - len(names):,} more"] if count > len(names) else []
+    return separator.join(names + more)
 
 
 def state_text(state: str) -> Text:

@@ -19,7 +19,7 @@ from inturn._core.blocks import Summary, block_of, ids_in
 from inturn._core.budget import FULL, count_fitting
 from inturn._core.catalog import tenant_key
 from inturn._core.error_kinds import kind_of, masked
-from inturn._core.job import IN_LINE, STATES, Job
+from inturn._core.job import IN_LINE, Job
 from inturn._core.limits import MAX_ID
 from inturn._core.templates import digest
 from inturn._inspect.groups import member_ids
@@ -164,7 +164,8 @@ class Scan:
     def _ids_by_index(self, view: View) -> list[int] | None:
         """The ids of all the jobs in the wanted states and of the wanted type, if they are few."""
         sieve, reader = self._sieve, view.reader
-        if len(sieve.states) == len(STATES) and sieve.type is None:
+        # The summaries of blocks serve an object better than the largest shelves do.
+        if "completed" in sieve.states and (self._blocks or sieve.type is None):
             return None
         left = min(_MOST_INDEXED, (self.before - reader.id_range()[0]) // INDEX_COST)
         ids, states = set[int](), sieve.states

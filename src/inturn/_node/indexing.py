@@ -7,7 +7,7 @@ from inturn._core.blocks import block_of, ids_in, summed_up_before
 from inturn._stores.contract import Pruner, Store
 
 REVIEW_S = 600.0  # A node goes over all the blocks this often, for stale and empty ones.
-_BUSY_S, _IDLE_S = 1.0, 10.0  # It looks for new blocks this often, while there are some or none.
+BUSY_S, IDLE_S = 1.0, 10.0  # It looks for new blocks this often, while there are some or none.
 _BLOCKS_AT_ONCE = 16
 _PAUSES = 9  # After a step it pauses for this many times as long.
 
@@ -32,9 +32,9 @@ class Indexer:
                 if reviews:
                     self._review_at = started + REVIEW_S
                 if not self._left:
-                    return _IDLE_S
+                    return IDLE_S
             self._left = _index_last_of(pruner, self._left)
-        return (self._clock() - started) * _PAUSES if self._left else _BUSY_S
+        return (self._clock() - started) * _PAUSES if self._left else BUSY_S
 
 
 def _index_last_of(pruner: Pruner, blocks: range) -> range:

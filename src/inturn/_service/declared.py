@@ -4,10 +4,12 @@ A declaration is never taken back, so what is known stays true. Not knowing is a
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
-from inturn._core.catalog import TypeVersion
-from inturn._core.errors import AccessDenied, DatabaseError, DatabaseUnavailable
+from inturn._core.catalog import Catalog, TypeVersion
+from inturn._core.errors import AccessDenied, DatabaseError, DatabaseUnavailable, InvalidJob
+from inturn._service.enqueue import CheckedEnvelopes
 from inturn._stores.contract import Store
 
 ASK_AGAIN_S = 10.0
@@ -18,6 +20,7 @@ class DeclaredVersions:
         self.store = store
         self._keys: set[TypeVersion] = set()
         self._ask_at = float("-inf")
+        self._catalog, self._catalog_until = Catalog(), float("-inf")
 
     def __contains__(self, key: TypeVersion) -> bool:
         return key in self._keys
@@ -31,9 +34,24 @@ class DeclaredVersions:
     def ask(self) -> None:
         """Read the declarations. A producer's role need not be allowed to."""
         self._ask_at = time.monotonic() + ASK_AGAIN_S
+        with self._asking(), self.store.read_as_producer() as reader:
+            self.note(reader.declared_versions())
+
+    def check(self, envelope: bytes) -> None:
+        """Raise `InvalidJob` if the stored declarations, where they can be read, would fail it."""
+        if time.monotonic() < self._catalog_until:
+            with suppress(InvalidJob):  # Only the latest declarations may refuse a job.
+                return CheckedEnvelopes(self._catalog).add(envelope)
+        if self._ask_at < float("inf"):
+            with self._asking(), self.store.read_as_producer() as reader:
+                self._catalog = reader.catalog()
+            self._catalog_until = time.monotonic() + ASK_AGAIN_S
+        return CheckedEnvelopes(self._catalog).add(envelope)
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
         try:
-            with self.store.read_as_producer() as reader:
-                self.note(reader.declared_versions())
+            yield
         except DatabaseUnavailable:  # The insert would only wait as long again.
             raise
         except AccessDenied:  # The server logs each refusal, so one is enough.

@@ -9,7 +9,7 @@ import msgspec
 from inturn._core.errors import ConfigurationError
 from inturn._core.job import IN_LINE, STATES, Job
 from inturn._core.limits import MAX_ID, MAX_INT32
-from inturn._inspect.jobs import JobSummary, object_key, summaries
+from inturn._inspect.jobs import JobDetail, JobSummary, details, object_key, summaries
 from inturn._inspect.scan import Looked, Scan
 from inturn._inspect.view import View, look
 from inturn._service.select import Selection, id_before, read_cursor
@@ -19,6 +19,7 @@ from inturn._stores.records import Mark, Shelf
 DEFAULT_PAGE, MAX_PAGE = 50, 1000
 PAGE_S = 0.5  # A page that needs a scan ends after this long, with what it has found.
 _MAX_EXAMINED = 5000  # Any other looks at no more jobs than this, however few of them match.
+_IN_DETAIL = 100
 _UNCHANGED = ("new", "parked")  # These have a `changed_at` of 0.
 
 
@@ -59,9 +60,9 @@ def list_jobs(
         with look(store) as view:
             walk = _by_change(view, selection, limit + 1, Mark(*numbers) if numbers else None)
             found = _examine(view, selection, walk, limit)
-            return _page(view, found)
+            return _page(view, found, selection)
     with look(store) as view:
-        return _page(view, found, selection.search)
+        return _page(view, found, selection)
 
 
 def object_history(
@@ -71,16 +72,28 @@ def object_history(
     check_limit(limit)
     _, *numbers = read_cursor(after, "t")
     below = numbers[0] if numbers else MAX_ID, 0
-    turns = (
-        Selection(object=name)
-        .scan(store, {*STATES} - {*_UNCHANGED})
-        .highest("turn", below, limit + 1)
-    )
+    selection = Selection(object=name)
+    turns = selection.scan(store, {*STATES} - {*_UNCHANGED}).highest("turn", below, limit + 1)
     found = _Found([job_id for _, job_id in turns[:limit]])
     if len(turns) > limit:
         found.next = f"t{turns[limit - 1][0]}"
     with look(store) as view:
-        return _page(view, found)
+        return _page(view, found, selection)
+
+
+def in_detail(store: ReadOnlyStore, selection: Selection, before: int) -> Iterator[list[JobDetail]]:
+    """Yield the selected jobs below an id, the newest first, a few or none at a time."""
+    scan = selection.scan(store, before=before)
+    while not scan.done:
+        ids = [job.id for job in scan.next_jobs(_IN_DETAIL)]
+        if not ids:
+            yield []
+        while ids:
+            with look(store) as view:
+                jobs = next(view.loaded(ids), [])
+                found = details(view, [job for job in jobs if selection.state in (None, job.state)])
+            ids = [job_id for job_id in ids if jobs and job_id < jobs[-1].id]
+            yield found
 
 
 def all_jobs(store: ReadOnlyStore) -> list[Job]:
@@ -96,8 +109,12 @@ def check_limit(limit: int) -> None:
         raise ConfigurationError(f"The limit is {limit}; it must be from 1 to {MAX_PAGE:,}.")
 
 
-def _page(view: View, found: _Found, search: str | None = None) -> JobPage:
-    return JobPage(summaries(view, found.ids, search), found.next, found.looked)
+def _page(view: View, found: _Found, selection: Selection) -> JobPage:
+    """A job that has left the wanted state since it was found is left out."""
+    jobs = summaries(view, found.ids, selection.search)
+    return JobPage(
+        [j for j in jobs if selection.state in (None, j.state)], found.next, found.looked
+    )
 
 
 def _by_id(scan: Scan, limit: int, cursor: str) -> _Found:

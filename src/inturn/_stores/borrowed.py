@@ -36,6 +36,10 @@ class StandIn(ABC):
         self, driver: Driver, job_type: str, key: str, new: NewSchedule | None
     ) -> bool: ...
 
+    @abstractmethod
+    def drop_rolled_back(self) -> None:
+        """Undo what the application's transactions did instead, if they were rolled back."""
+
 
 def insert(store: Store, connection: object, batches: Batches) -> list[int]:
     if isinstance(store, StandIn):
