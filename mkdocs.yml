@@ -73,6 +73,7 @@ nav:
       - deploy.md
       - upgrading.md
       - runbook.md
+      - finding.md
       - cli.md
       - dashboard.md
       - Monitoring: monitoring.md

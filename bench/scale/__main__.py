@@ -19,6 +19,7 @@ from bench.scale import (
     remote,
     remote_batches,
     schedules,
+    selection,
     shapes,
     steady,
     tenants,
@@ -34,7 +35,7 @@ SCENARIOS = {
         *(nodes.nodes, nodes.idle, nodes.producers, remote.remote, dashboard.dashboard),
         *(tenants.quiet, tenants.tenants, tenants.burst, many_types.types, many_types.idle_types),
         *(crowds.slow_link, crowds.many_objects, crowds.versions, crowds.idle_streams),
-        *(isolation.isolation, recovery.recovery, upgrade.upgrade),
+        *(isolation.isolation, recovery.recovery, upgrade.upgrade, selection.selection),
         *(defaults.defaults, defaults.busy, defaults.skewed, steady.arrivals),
         *(schedules.idle_schedules, schedules.due_schedules),
         *(dependents.group, dependents.chain, dependents.failed_chain),
@@ -52,7 +53,7 @@ def main() -> None:
         action="append",
         choices=KINDS,
         help="for quiet, tenants, burst, types, and all from defaults on but busy; repeatable; "
-        "default: postgresql. Also for upgrade, whose default is all",
+        "default: postgresql. Also for upgrade and selection, whose default is all",
     )
     late = "for the scenarios from defaults on; default: %(default)s"
     parser.add_argument("--jobs", type=int, default=JOBS, help=f"the backlog, {late}")

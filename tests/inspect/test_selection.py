@@ -69,7 +69,7 @@ def test_any_criteria_select_exactly_the_jobs_that_meet_them(rig, node, short_st
     act.cancel_job(rig.store, "ops", ids[-2])
     jobs = [show_job(rig.store, job_id) for job_id in reversed(ids)]
     assert len({job.state for job in jobs}) >= 9
-    middle = jobs[-1].created_at + 1_800_000 - 3_600_000
+    middle = jobs[-1].created_at + 1_800_000
     [kind] = [
         g.kind for g in tally.list_errors(rig.store, Selection()).errors if g.exception == "F"
     ]

@@ -26,9 +26,10 @@ TENANTS = ROOT / "docs" / "tenants.md"
 DEPENDENCIES = ROOT / "docs" / "dependencies.md"
 BATCHES = ROOT / "docs" / "batches.md"
 OBJECTS = ROOT / "docs" / "objects.md"
+FINDING = ROOT / "docs" / "finding.md"
 RECIPES = ROOT / "docs" / "recipes.md"
 WALKED_THROUGH = (RECIPES, ROOT / "README.md", TUTORIAL, ZEEBE, ISOLATION, TENANTS, BATCHES)
-WALKED_THROUGH += (DEPENDENCIES, OBJECTS)
+WALKED_THROUGH += (DEPENDENCIES, FINDING, OBJECTS)
 # What differs from one run of a command to the next.
 VARYING = {
     r"(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d(Z|,\d+)|\d{4}-\d\d-\d\d": "TIME",
@@ -155,6 +156,14 @@ def test_each_template_on_the_objects_page_gives_the_objects_beside_it():
     assert len(rows) >= 6
     for template, payload, *names in rows:
         assert Templates([template]).objects(payload.encode()) == names
+
+
+def test_the_page_on_finding_jobs(tmp_path, url):
+    for name, block in zip(("hooks.py", "fix.py"), blocks(FINDING, "python"), strict=True):
+        (tmp_path / name).write_text(block)
+    follow(FINDING, tmp_path, INTURN_DATABASE=url)
+    script = f"INTURN_DATABASE={shlex.quote(url)} python fix.py"
+    assert shell(script, tmp_path) == blocks(FINDING, "text")[0]
 
 
 def test_the_tutorial(tmp_path):

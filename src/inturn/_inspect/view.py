@@ -127,15 +127,13 @@ class View:
 
         It is None without a tenant, and also if the type's template now gives another name.
         """
-        is_settled = job.state not in _ARRIVING
+        is_settled = _has_its_tenant(job)
         name = None if is_settled and not job.tenant else self._tenant_by_template(job)
         return None if is_settled and tenant_key(name) != job.tenant else name
 
     def tenant_key_of(self, job: Job) -> int:
         """What the job has as its `tenant`, or would have if it were admitted now."""
-        if job.state not in _ARRIVING and (job.turn or job.tenant):
-            return job.tenant
-        return tenant_key(self._tenant_by_template(job))
+        return job.tenant if _has_its_tenant(job) else tenant_key(self._tenant_by_template(job))
 
     def oldest(self, shelf: Shelf, limit: int) -> list[Job]:
         return list(self.jobs(m.id for m in self.reader.oldest([shelf], limit)[shelf]).values())
@@ -178,6 +176,11 @@ class View:
             if len(marks) < size:
                 return
             after = marks[-1]
+
+
+def _has_its_tenant(job: Job) -> bool:
+    """A job that has ended without a turn may not have been admitted."""
+    return job.state not in _ARRIVING and bool(job.turn or job.tenant)
 
 
 def _lacks_objects(job: Job) -> bool:
