@@ -158,6 +158,7 @@ def test_each_template_on_the_objects_page_gives_the_objects_beside_it():
         assert Templates([template]).objects(payload.encode()) == names
 
 
+@pytest.mark.databases("sqlite")
 def test_the_page_on_finding_jobs(tmp_path, url):
     for name, block in zip(("hooks.py", "fix.py"), blocks(FINDING, "python"), strict=True):
         (tmp_path / name).write_text(block)
