@@ -61,6 +61,7 @@ def test_one_box_says_what_it_has_matched_and_goes_on_by_itself(page, site, own_
 
     page.goto(f"{site}/#/actions")
     release = hold_back(page, re.compile("search=.*after="))
+    page.locator(".live").click()  # A search also goes on while the updates are frozen.
     search_for(page, " 250 ")
     payloads = card(page, "Jobs with this text in their payload")
     expect(payloads).to_contain_text("Looked through 33% of the jobs, back to")
@@ -74,7 +75,7 @@ def test_one_box_says_what_it_has_matched_and_goes_on_by_itself(page, site, own_
         found = card(page, f"The {kind} with this name").get_by_role("link")
         expect(found).to_have_attribute("href", f"#/{kind}?name=250")
 
-    # A search that has ended is not made again, neither by a refresh nor by the way back.
+    # A search that has ended is not made again, not even on the way back to it.
     expect(button(page, "Look again")).to_be_visible()
     asked = []
     page.on("request", lambda request: "search=" in request.url and asked.append(request.url))

@@ -1,7 +1,10 @@
-"""The count of stuck lines, on every database."""
+"""Stuck lines and stopped schedules, on every database."""
 
+from inturn._core.schedule import Schedule
 from inturn._inspect import stuck
+from inturn._inspect.schedules import list_schedules
 from inturn._inspect.view import look
+from inturn._node.schedules import enqueue_due
 from tests.dashboard.pages import fail_all
 from tests.support import operations
 
@@ -31,3 +34,20 @@ def test_lines_behind_held_jobs_and_on_paused_objects_are_stuck(rig, monkeypatch
     ]
     monkeypatch.setattr(stuck, "MOST_JOBS", 0)
     assert read() == (1, True, [("paused", 3)])
+
+
+def test_a_schedule_is_stopped_while_its_last_job_is_on_a_paused_object(rig, node):
+    def read():
+        [entry] = list_schedules(rig.store).schedules
+        return entry.last_job_state, entry.stopped
+
+    rig.declare("report", "printer")
+    operations.set_schedules(rig.store, {"report": Schedule("report", every_ms=3_600_000)})
+    operations.pause_object(rig.store, "printer", paused=True)
+    assert read() == (None, None)
+    rig.advance(3601)
+    enqueue_due(rig.store)
+    node.round()
+    assert read() == ("waiting", "Its last job is on a paused object.")
+    operations.pause_object(rig.store, "printer", paused=False)
+    assert read() == ("ready", None)

@@ -81,12 +81,13 @@ async function read(event) {
   const tookMs = performance.now() - started;
   const restMs = event || updates.failed ? 0 : REST * Math.min(tookMs, lastTookMs); // One slow read may have been an outage.
   lastTookMs = tookMs;
-  const goesOn = !next.problem && isScanning(next.visit.memory);
-  timer = setTimeout(update, goesOn ? 0 : Math.min(Math.max(PAUSE_MS[0], restMs), PAUSE_MS[1]));
+  timer = setTimeout(update, goesOn() ? 0 : Math.min(Math.max(PAUSE_MS[0], restMs), PAUSE_MS[1]));
 }
 
+const goesOn = () => shown !== null && !shown.problem && isScanning(shown.visit.memory);
+
 function update() {
-  if (updates.live && !document.hidden && !isDenied(shown?.problem)) read();
+  if ((updates.live || goesOn()) && !document.hidden && !isDenied(shown?.problem)) read();
 }
 
 addEventListener("hashchange", () => {
