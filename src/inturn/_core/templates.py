@@ -116,24 +116,33 @@ class Templates:
         return "", "", False
 
     def _fill(self, parts: tuple[str | Path, ...], values: object) -> list[str]:
-        # Each path with a [*] gives a column, and `between` has the text around those.
-        between, columns, absent = [""], list[list[str | None]](), False
+        name, absent = "", False
+        columns: list[list[str | None]] = []  # Each path with a [*] gives one,
+        before: list[str] = []  # and this has the text before each of them.
         for part in parts:
             if isinstance(part, str):
-                between[-1] += part
+                name += part
                 continue
             value = getattr(values, self._fields[part.keys[0]])
             texts = _texts(value, part.keys[1:], part, part.keys[0])
             if EACH in part.keys:
                 columns.append(texts)
-                between.append("")
+                before.append(name)
+                name = ""
             elif texts[0] is None:
                 absent = True
             else:
-                between[-1] += texts[0]
+                name += texts[0]
         if absent:
             return []
-        return _names_of_rows(between, columns) if columns else between
+        if not columns:
+            return [name]
+        column = columns[0] if len(columns) == 1 else _paired(columns, before[1:])
+        each, prefix = [text for text in dict.fromkeys(column) if text is not None], before[0]
+        if len(each) > 1:  # Refuse before a long prefix is copied for every element.
+            check_object_name(prefix + each[0] + name)
+            _check_count(each)
+        return [prefix + text + name for text in each]
 
 
 @lru_cache(maxsize=4096)
@@ -150,11 +159,11 @@ def check_object_name(name: str, noun: Noun = "object") -> None:
         raise InvalidJob(f"The {noun} name {name[:40]!r}… has {size:,} bytes; the limit is 4 KiB.")
 
 
-def _names_of_rows(between: list[str], columns: list[list[str | None]]) -> list[str]:
-    """One name for each element of the list that has all of its values."""
+def _paired(columns: list[list[str | None]], between: list[str]) -> list[str | None]:
+    """Join each element's values with the texts `between` them, if it has all of those values."""
     rows: list[Any] = [row for row in dict.fromkeys(zip(*columns, strict=True)) if None not in row]
-    pattern = "%s".join(text.replace("%", "%%") for text in between)
-    if rows:  # Refuse before a long prefix is copied for every element.
+    pattern = "%s".join(text.replace("%", "%%") for text in ("", *between, ""))
+    if rows and any(between):  # Refuse before a long text is copied for every element.
         check_object_name(pattern % rows[0])
         _check_count(list(map("".join, rows)))
     return [pattern % row for row in rows]
