@@ -56,11 +56,12 @@ def test_only_force_selects_active_jobs_for_a_retry(inturn, rig, node, stream):
     assert (dry.json["matched"], dry.err, len(stream.jobs)) == (1, "", 1)
 
 
-def test_a_job_handle_forces_too(rig, node, stream):
+@pytest.mark.parametrize("by_id", [True, False])
+def test_python_forces_too(rig, node, stream, by_id):
     [job_id] = enqueue(rig, "x")
     node.round()
     with closing(api.App(rig.url)) as app:
-        job = app.get(job_id)
-        job.retry(force=True)
-        job.cancel(force=True)
-        assert (job.state(), len(stream.jobs)) == ("cancelled", 2)
+        target = app.get(job_id) if by_id else app.jobs(state="active")
+        target.retry(force=True)
+        target.cancel(force=True)
+    assert (rig.states(job_id), len(stream.jobs)) == (["cancelled"], 2)

@@ -54,22 +54,26 @@ class Jobs:
     async def aerrors(self) -> list[ErrorGroup]:
         return await asyncio.to_thread(self.errors)
 
-    def retry(self) -> int:
-        """Retry the jobs in the order of their ids, and return how many that were."""
-        return self._change("retry")
+    def retry(self, *, force: bool = False) -> int:
+        """Retry the jobs in the order of their ids, and return how many that were.
 
-    async def aretry(self) -> int:
-        return await asyncio.to_thread(self.retry)
+        With `force`, running jobs are taken back too, though their workers may still run them.
+        """
+        return self._change("retry", force)
 
-    def cancel(self) -> int:
+    async def aretry(self, *, force: bool = False) -> int:
+        return await asyncio.to_thread(self.retry, force=force)
+
+    def cancel(self, *, force: bool = False) -> int:
         """Cancel the jobs from the back of each line, and return how many that were.
 
-        Running jobs are asked to stop, except those of a handler that makes this call.
+        Running jobs are asked to stop, except those of a handler that makes this call. With `force`
+        they are cancelled at once, though their workers may still run them.
         """
-        return self._change("cancel")
+        return self._change("cancel", force)
 
-    async def acancel(self) -> int:
-        return await asyncio.to_thread(self.cancel)
+    async def acancel(self, *, force: bool = False) -> int:
+        return await asyncio.to_thread(self.cancel, force=force)
 
     def __repr__(self) -> str:
         return f"<Jobs with {self._selection.describe() or 'no criteria'}>"
@@ -78,14 +82,17 @@ class Jobs:
         for some in pages.in_detail(self._store, self._selection, self._before):
             yield list(map(info_of, some))
 
-    def _change(self, verb: bulk.Verb) -> int:
+    def _change(self, verb: bulk.Verb, force: bool) -> int:
         store, selection, attempt = self._store, self._selection, running_attempt.get(None)
         own = set[int]()
         if attempt and not attempt.ended and attempt.job.store.address == store.address:
             own = {member.id for member in attempt.job.activation.members}
-        bulk.states_for(verb, selection)  # A call that is refused must not upgrade the database.
+        # A call that is refused must not upgrade the database.
+        bulk.states_for(verb, selection, force=force)
         store.prepare_to_write()
-        result = bulk.change_many(store, actor(), verb, selection, before=self._before, spared=own)
+        result = bulk.change_many(
+            store, actor(), verb, selection, force=force, before=self._before, spared=own
+        )
         return result.changed
 
 
