@@ -49,6 +49,7 @@ def speed_up_children() -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "databases(*kinds): run only on these kinds of database")
     enabled_kinds()
+    Server.root = memory_folder()
     if hasattr(config, "workerinput"):
         config.stash[SERVERS_ADDRESS] = config.workerinput["servers_address"]
     else:
@@ -127,7 +128,9 @@ def node(rig: Rig) -> RigNode:
 @pytest.fixture
 def own_server(kind: str) -> Iterator[Server]:
     """A server that this test may kill. Its `url` is an empty database."""
-    with new_server(kind) as server:
+    server = new_server(kind)
+    server.root = None  # Its files are on the disk.
+    with server:
         yield server
 
 

@@ -368,12 +368,10 @@ def new_server(kind: str, **settings: str) -> Server:
 
 
 @contextmanager
-def server_url(kind: str, root: Path | None = None) -> Iterator[str]:
+def server_url(kind: str) -> Iterator[str]:
     """The admin URL of the server that INTURN_TEST_<KIND> names, or else of a throwaway one."""
     if existing := os.environ.get(f"INTURN_TEST_{kind.upper()}"):
         yield existing
     else:
-        server = new_server(kind)
-        server.root = root
-        with server:
+        with new_server(kind) as server:
             yield server.admin_url

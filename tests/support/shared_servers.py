@@ -1,7 +1,7 @@
 """One server of each kind for a whole pytest run, started when a test first asks for it.
 
 The main pytest process owns the servers, since it outlives its xdist workers. They ask it for
-a server's URL over a Unix socket. No test kills them, so their files are kept in memory.
+a server's URL over a Unix socket.
 """
 
 import json
@@ -13,7 +13,7 @@ from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
 
 from tests.support.databases import KINDS
 from tests.support.processes import LastWill
-from tests.support.servers import memory_folder, server_url
+from tests.support.servers import server_url
 
 
 class SharedServers:
@@ -38,8 +38,7 @@ class SharedServers:
         with self._starting[kind]:
             if kind not in self._answers:
                 try:
-                    url = self._cleanup.enter_context(server_url(kind, memory_folder()))
-                    self._answers[kind] = {"url": url}
+                    self._answers[kind] = {"url": self._cleanup.enter_context(server_url(kind))}
                 except Exception as error:
                     self._answers[kind] = {"error": f"Cannot start a {kind} server: {error}"}
             return self._answers[kind]
