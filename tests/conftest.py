@@ -16,6 +16,7 @@ import pytest
 from tests.support.databases import KINDS, scratch_database
 from tests.support.processes import ROOT, LastWill, Processes
 from tests.support.proxy import Proxy
+from tests.support.reused_databases import ReusedDatabases
 from tests.support.rig import Rig, RigNode
 from tests.support.servers import Server, memory_folder, new_server
 from tests.support.shared_servers import SharedServers, shared_server_url
@@ -102,14 +103,25 @@ def sqlite_folder() -> Iterator[str]:
         will.revoke()
 
 
+@pytest.fixture(scope="session")
+def reused_databases() -> Iterator[ReusedDatabases]:
+    with closing(ReusedDatabases()) as databases:
+        yield databases
+
+
 @pytest.fixture
-def url(kind: str, pytestconfig: pytest.Config, sqlite_folder: str) -> Iterator[str]:
-    """An empty database."""
+def url(
+    kind: str, request: pytest.FixtureRequest, sqlite_folder: str, reused_databases: ReusedDatabases
+) -> Iterator[str]:
+    """An empty database, which may be migrated already if the test has a `rig`."""
     if kind == "sqlite":
         with TemporaryDirectory(dir=sqlite_folder, ignore_cleanup_errors=True) as folder:
             yield f"sqlite:///{folder}/inturn.db"
     else:
-        with scratch_database(shared_server_url(pytestconfig.stash[SERVERS_ADDRESS], kind)) as url:
+        # Other tests may leave an application behind that would connect again.
+        may_reuse = "rig" in request.fixturenames and request.path.parent.name == "contract"
+        server = shared_server_url(request.config.stash[SERVERS_ADDRESS], kind)
+        with (reused_databases.lend if may_reuse else scratch_database)(server) as url:
             yield url
 
 

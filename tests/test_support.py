@@ -6,7 +6,10 @@ from contextlib import closing
 
 import pytest
 
+from inturn._stores import tables
 from tests.support.databases import connect, query
+from tests.support.reused_databases import ReusedDatabases
+from tests.support.rig import Rig
 from tests.support.servers import PgBouncer, PostgresStandby
 
 CONNECTION_LOST = "(?i)connect"
@@ -104,3 +107,35 @@ def test_proxy_adds_latency(proxy):
         start = time.monotonic()
         connection.cursor().execute("SELECT 1")
         assert time.monotonic() - start >= 0.1
+
+
+@pytest.mark.databases("postgresql", "mysql")
+def test_a_reused_database_is_as_new_or_is_replaced(url, kind):
+    def contents(database):
+        names = (*tables.EMPTIED, *tables.KEPT)
+        return [query(database, f"SELECT * FROM {name}") for name in names]
+
+    with closing(ReusedDatabases()) as databases:
+        with databases.lend(url) as first, closing(Rig(first)) as rig:
+            as_new = contents(first)
+            rig.declare("t")
+            assert [rig.enqueue("t", "a") for _ in range(2)] == [1, 2]
+            rig.node().round()
+            rig.advance(5)
+            left_open = connect(first)
+            left_open.cursor().execute("DELETE FROM inturn_locks")
+        with closing(left_open), databases.lend(url) as second, closing(Rig(second)) as rig:
+            assert (second, contents(second)) == (first, as_new)
+            assert rig.enqueue("t") == 1
+
+        used = {first}
+        for change in (
+            "DROP INDEX inturn_jobs_timers" + " ON inturn_jobs" * (kind == "mysql"),
+            "ALTER TABLE inturn_jobs ADD CHECK (created_at < 0)",
+            "CREATE TABLE other (n INTEGER)",
+        ):
+            with databases.lend(url) as changed:
+                query(changed, change)
+            with databases.lend(url) as fresh:
+                assert fresh not in used
+                used.add(fresh)

@@ -87,19 +87,32 @@ def process_list(connection: Any) -> str:
     return f"{'information' if is_mariadb else 'performance'}_schema.processlist"
 
 
+def end_sessions(connection: Any, url: str) -> None:
+    """End every other session that uses the database."""
+    name, cursor = urlsplit(url).path.lstrip("/"), connection.cursor()
+    if kind_of(url) == "postgresql":
+        others = "datname = %s AND pid <> pg_backend_pid() AND backend_type = 'client backend'"
+        cursor.execute(
+            f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}", [name]
+        )
+        return
+    import pymysql
+
+    others = "db = %s AND id <> CONNECTION_ID()"
+    cursor.execute(f"SELECT id FROM {process_list(connection)} WHERE {others}", [name])
+    for (session,) in cursor.fetchall():
+        with suppress(pymysql.MySQLError):  # it has ended by itself
+            cursor.execute(f"KILL {session}")
+
+
 def drop_database(server_url: str, url: str) -> None:
     """Drop a database, ending the sessions that still use it."""
     name = urlsplit(url).path.lstrip("/")
     if kind_of(url) == "postgresql":
         query(server_url, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
         return
-    import pymysql
-
     with connect(server_url, autocommit=True) as connection, connection.cursor() as cursor:
-        cursor.execute(f"SELECT id FROM {process_list(connection)} WHERE db = %s", [name])
-        for (session,) in cursor.fetchall():
-            with suppress(pymysql.MySQLError):  # it has ended by itself
-                cursor.execute(f"KILL {session}")
+        end_sessions(connection, url)
         cursor.execute("SET SESSION lock_wait_timeout = 30")
         cursor.execute(f"DROP DATABASE IF EXISTS {name}")
 
