@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import inturn
 
 # Each of these is renamed in a copy of the source. They are a method of the store, methods of its
@@ -27,6 +29,7 @@ COMPLAINTS = [
 ]
 
 
+@pytest.mark.databases("sqlite")
 def test_mypy_refuses_a_store_that_lacks_a_method_or_a_statement(tmp_path):
     # Without the rest of the package, mypy needs only a few seconds.
     for package in ("_core", "_stores"):
