@@ -289,7 +289,8 @@ def test_an_undeclared_job_with_objects_is_reported_as_a_parked_one_is(rig, node
     rig.advance(60)
     [notice] = read_status(rig.store).notices
     assert notice.fix == "inturn declare refund --version 3 --object TEMPLATE"
-    [jobs] = (each for each in QueueMetrics(rig.store).collect() if each.name.endswith("_jobs"))
+    metrics = QueueMetrics(lambda: rig.store).collect()
+    [jobs] = (each for each in metrics if each.name == "inturn_queue_jobs")
     counted = {s.labels["state"]: s.value for s in jobs.samples if s.value and not s.labels["type"]}
     assert counted == {"parked": 1}
 
