@@ -3,10 +3,8 @@
 import time
 
 from bench.scale.stage import Stage
-from inturn._api.registry import registry_of
 from inturn._core.dependencies import group_key
 from inturn._core.links import MEMBER
-from inturn._node.indexing import IDLE_S, Indexer
 from tests.support.databases import kind_of, query
 
 TYPE, GROUP = "deliver", "import"
@@ -82,6 +80,3 @@ def fill_ended(stage: Stage, count: int) -> None:
         query(stage.url, _INSERT_RUNS)
         query(stage.url, f"UPDATE inturn_control SET first_ids = '{{{count + 1}}}'")
         query(stage.url, "VACUUM")
-    indexer = Indexer(registry_of(stage.app).store)  # A node does this as the jobs go by.
-    while indexer.step() != IDLE_S:
-        pass

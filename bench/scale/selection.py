@@ -17,6 +17,8 @@ from bench.scale import ended
 from bench.scale.dashboard import POLL_S
 from bench.scale.remote import serve
 from bench.scale.stage import Figure, Stage, Stages, random_keys, ratio
+from inturn._api.registry import registry_of
+from inturn._node.indexing import IDLE_S, Indexer
 from tests.support.databases import KINDS, kind_of
 
 PAGES = {
@@ -46,6 +48,10 @@ def selection(stages: Stages) -> Iterator[Figure]:
 def prepare(stage: Stage, depth: int) -> None:
     ended.fill_ended(stage, depth // 2)
     stage.enqueue(random_keys(1000, jobs=depth // 2))
+    stage.admit()
+    indexer = Indexer(registry_of(stage.app).store)  # In use, the nodes do this as jobs go by.
+    while indexer.step() != IDLE_S:
+        pass
     stage.checkpoint()
 
 
