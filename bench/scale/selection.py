@@ -14,7 +14,7 @@ from http.client import HTTPConnection
 from urllib.parse import urlencode
 
 from bench.scale import ended
-from bench.scale.dashboard import POLL_S
+from bench.scale.dashboard import OVERVIEW, POLL_S
 from bench.scale.remote import serve
 from bench.scale.stage import Figure, Stage, Stages, random_keys, ratio
 from inturn._api.registry import registry_of
@@ -28,11 +28,13 @@ PAGES = {
     "busy object": ("/v1/jobs", {"object": ended.BUSY_OBJECT}),
     "group": ("/v1/jobs", {"group": ended.GROUP}),
     "history": ("/v1/history", {"object": ended.QUIET_OBJECT}),
-    "errors": ("/v1/errors", {}),
+    "errors, first answer": ("/v1/errors", {"within_ms": "500"}),
 }
+ALL_ERRORS = {"errors": ("/v1/errors", {})}
 SEARCH = {"search": '"ord-8812"'}
 PAGE_S, SEARCH_S, RATE = 1, 10, 0.9
 _QUIET_S = 0.5
+_OVERVIEWS = 6
 _WARM_UP_S = 1.5
 
 Span = tuple[float, float]
@@ -61,7 +63,9 @@ def measure(stage: Stage) -> Iterator[Figure]:
     worker = stage.worker()
     worker.process.wait_for_log("ready")
     time.sleep(_WARM_UP_S)
-    busy = operator.open_pages(POLL_S, _QUIET_S), operator.search(_QUIET_S)
+    seconds, all_errors_s = operator.open_pages(PAGES), operator.open_pages(ALL_ERRORS)["errors"]
+    search_s, first_s = operator.search()
+    operator.watch_overview()
     runs = worker.finish(stop=True)["runs"]
     server.terminate()
     stage.check(runs)
@@ -75,9 +79,11 @@ def measure(stage: Stage) -> Iterator[Figure]:
         jobs = sum(bisect_left(ends, end) - bisect_left(ends, start) for start, end in spans)
         return jobs / sum(end - start for start, end in spans)
 
-    seconds, (search_s, first_s) = busy
     measured = ", ".join(f"{name} {s:.2f} s" for name, s in seconds.items())
     yield Figure(f"{kind}: pages", measured, f"{PAGE_S} s", max(seconds.values()) < PAGE_S)
+    yield Figure(
+        f"{kind}: all errors", f"{all_errors_s:.2f} s", f"{PAGE_S} s", all_errors_s < PAGE_S
+    )
     measured = f"{search_s:.1f} s, with the first answer after {first_s:.1f} s"
     yield Figure(
         f"{kind}: a search of all payloads", measured, f"{SEARCH_S} s", search_s < SEARCH_S
@@ -86,6 +92,8 @@ def measure(stage: Stage) -> Iterator[Figure]:
     yield ratio(name, rate("pages"), rate("between pages"), RATE)
     name = f"{kind}: the worker, during the search; against none"
     yield ratio(name, rate("search"), rate("between searches"), RATE)
+    name = f"{kind}: the worker, with the overview open; against none"
+    yield ratio(name, rate("overview"), rate("between overviews"), RATE)
 
 
 class _Operator:
@@ -93,21 +101,21 @@ class _Operator:
         self._port = port
         self.spans: dict[str, list[Span]] = defaultdict(list)
 
-    def open_pages(self, every_s: float, quiet_s: float) -> dict[str, float]:
+    def open_pages(self, pages: dict[str, tuple[str, dict[str, str]]]) -> dict[str, float]:
         """The seconds that each page takes."""
         seconds = {}
-        for name, (path, query) in PAGES.items():
+        for name, (path, query) in pages.items():
             started = time.monotonic()
             answer = self._get(path, query)
             seconds[name] = time.monotonic() - started
             if not (answer.get("jobs") or answer.get("errors")):
                 raise AssertionError(f"The page by {name} is empty.")
-            time.sleep(max(0, every_s - seconds[name]))
+            time.sleep(max(0, POLL_S - seconds[name]))
             self.spans["pages"].append((started, time.monotonic()))
-            self._rest("between pages", quiet_s)
+            self._rest("between pages")
         return seconds
 
-    def search(self, quiet_s: float) -> tuple[float, float]:
+    def search(self) -> tuple[float, float]:
         """The seconds that all of the search's requests take, and those of the first."""
         found, after = [], ""
         while after is not None:
@@ -116,15 +124,24 @@ class _Operator:
             self.spans["search"].append((started, time.monotonic()))
             found, after = found + [job["id"] for job in page["jobs"]], page["next"]
             if len(self.spans["search"]) % 2:
-                self._rest("between searches", quiet_s)
+                self._rest("between searches")
         if found != [8812]:
             raise AssertionError(f"The search has found {found}.")
         seconds = [end - start for start, end in self.spans["search"]]
         return sum(seconds), seconds[0]
 
-    def _rest(self, name: str, seconds: float) -> None:
+    def watch_overview(self) -> None:
+        for _ in range(_OVERVIEWS):
+            started = time.monotonic()
+            for path in OVERVIEW:
+                self._get(path, {})
+            time.sleep(max(0, started + POLL_S - time.monotonic()))
+            self.spans["overview"].append((started, time.monotonic()))
+            self._rest("between overviews")
+
+    def _rest(self, name: str) -> None:
         started = time.monotonic()
-        time.sleep(seconds)
+        time.sleep(_QUIET_S)
         self.spans[name].append((started, time.monotonic()))
 
     def _get(self, path: str, query: dict[str, str]) -> dict:

@@ -82,6 +82,7 @@ def test_a_text_is_found_however_its_payload_is_escaped():
         assert payload_text.preview(stored.encode()) == f'{{"k": "{value}"}}'
         for clue in payload_text.clues(wanted):
             assert re.search(payload_text.any_spelling(clue), stored)
+            assert any(text in stored for text in (clue, *payload_text.signs_of_escapes(clue)))
 
 
 def test_a_preview_is_one_short_line_that_shows_the_match():

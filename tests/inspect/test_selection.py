@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from inturn._core import blocks
+from inturn._core.budget import Budget
 from inturn._inspect import scan
 from inturn._inspect.jobs import show_job
 from inturn._node import indexing
@@ -275,3 +276,13 @@ def test_a_history_is_whole_and_reads_only_the_blocks_that_have_the_object(rig, 
     rig.rows("DELETE FROM inturn_jobs WHERE id < 16")
     index()
     assert rig.rows("SELECT min(block) FROM inturn_blocks") == [(2,)]
+
+
+@pytest.mark.databases("sqlite")
+def test_large_envelopes_are_read_a_few_at_a_time(rig, monkeypatch):
+    monkeypatch.setattr(scan, "FULL", Budget(bytes=25_000))
+    ids = [rig.enqueue("t", payload={"a": "x" * 10_000, "n": n % 2}) for n in range(7)]
+    steps = Selection(type="t").scan(rig.store)
+    assert [job.id for job in steps.next_jobs()] == ids[:-3:-1]
+    assert tally.count_jobs(rig.store, Selection(type="t")).count == 7
+    assert listed(rig, search='"n": 0') == ids[::-2]

@@ -8,6 +8,8 @@ import pytest
 
 from inturn._core.job import STATES
 from inturn._inspect.jobs import show_job
+from inturn._service.pages import list_jobs, object_history
+from inturn._service.select import Selection
 from inturn._stores.contract import FORMAT
 from inturn._stores.migrate import steps_after
 from tests.release.release_1 import FIRST_OF_THE_DATA, frozen_statements, restore
@@ -39,6 +41,10 @@ def test_a_stored_database_opens_and_its_jobs_finish(url, number):
         assert [attempt.traceback for attempt in show_job(rig.store, 3).attempts] == ["Traceback"]
         with rig.store.read() as reader:
             assert reader.schedules()["b"].schedule.cron == "30 2 * * *"
+
+        found = list_jobs(rig.store, Selection(search="grüße", error="it broke")).jobs
+        assert [job.id for job in found] == [3]
+        assert [job.id for job in object_history(rig.store, "o:x").jobs] == [7, 4]
 
         # Whatever today's date, it is now two days after the database was stored.
         [(stored_at,)] = query(url, "SELECT max(created_at) FROM inturn_jobs")

@@ -43,6 +43,13 @@ def clues(wanted: str) -> list[str]:
     return sorted(found, key=lambda clue: (not re.search(r"\d", clue), -len(clue)))[:_MAX_CLUES]
 
 
+def signs_of_escapes(clue: str) -> list[str]:
+    """If any character of the clue is written as an escape, the text has one of these."""
+    if not clue.isascii():
+        return ["\\"]
+    return sorted({f"\\u00{ord(c) >> 4}" for c in clue} | ({"\\/"} if "/" in clue else set()))
+
+
 def any_spelling(clue: str) -> str:
     """A regular expression for the clue with any of its characters escaped, as JSON allows.
 

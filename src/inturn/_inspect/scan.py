@@ -25,7 +25,7 @@ from inturn._core.templates import digest
 from inturn._inspect.groups import member_ids
 from inturn._inspect.view import NEW_JOBS, View, look
 from inturn._stores.contract import ReadOnlyStore
-from inturn._stores.records import Band, Candidate, Shelf, Sieve
+from inturn._stores.records import Band, Shelf, Sieve
 
 FIRST_STEP, LONGEST_STEP = 2000, 32_000  # A step looks at this many ids.
 _STEP_S = 0.05
@@ -34,7 +34,7 @@ MOST_READ = 2000  # A step ends early once the database has found this many jobs
 INDEX_COST, _MOST_INDEXED = 8, 200_000
 # While jobs are running, a search pauses so that it looks at no more than this many in a second.
 # Whatever its speed, a pause is between these multiples of the step before it.
-_SEARCHED_PER_S, _PAUSES = 125_000, (1, 12)
+_SEARCHED_PER_S, _PAUSES = 135_000, (0.25, 12)
 
 
 class Looked(msgspec.Struct):
@@ -192,20 +192,22 @@ class Scan:
         self, view: View, ids: Sequence[int], limit: int, *, only_doubtful: bool
     ) -> list[Job]:
         found = view.reader.sift(self._sieve, ids, limit, only_doubtful=only_doubtful)
-        fitting = found[: count_fitting((job for job, _ in found), FULL)]
-        if len(found) == limit or len(fitting) < len(found):
-            self.before = fitting[-1].job.id
-        doubtful = [job for job, is_doubtful in fitting if is_doubtful]
+        if len(found) == limit:
+            self.before = found[-1].job.id
+        doubtful = [job for job, is_doubtful in found if is_doubtful]
+        if (fitting := count_fitting(doubtful, FULL)) < len(doubtful):
+            self.before = doubtful[fitting].id + 1
+            del doubtful[fitting:]
         view.reader.load_objects(doubtful)
         view.reader.load_envelopes(doubtful)
-        return [each.job for each in fitting if self._passes(view, each)]
+        refused = {job.id for job in doubtful if not self._passes(view, job)}
+        jobs = [job for job, _ in found if job.id >= self.before and job.id not in refused]
+        kind = self._sieve.error_kind
+        return [job for job in jobs if kind_of(*masked(job.error or "")) == kind] if kind else jobs
 
-    def _passes(self, view: View, candidate: Candidate) -> bool:
-        sieve, job = self._sieve, candidate.job
-        if sieve.error_kind is not None and kind_of(*masked(job.error or "")) != sieve.error_kind:
-            return False
-        if not candidate.doubtful:
-            return True
+    def _passes(self, view: View, job: Job) -> bool:
+        """Decide on a job about which the database is in doubt."""
+        sieve = self._sieve
         if sieve.search is not None:
             payload = view.payload_of(job)
             if payload is None or not payload_text.contains(payload, sieve.search):

@@ -12,7 +12,7 @@ import msgspec
 
 from inturn._core.catalog import tenant_key
 from inturn._core.job import STATES, Job
-from inturn._core.payload_text import any_spelling, clues
+from inturn._core.payload_text import any_spelling, clues, signs_of_escapes
 from inturn._stores.records import Candidate, Sieve
 from inturn._stores.session import Session
 from inturn._stores.sql import SMALL_ENVELOPE_BYTES
@@ -154,7 +154,10 @@ class SqlSieve:
 
     def _envelope_may_have(self, clue: str) -> _Condition:
         size = self._session.sql.ENVELOPE_SIZE
-        plainly, escapes = self._has("j.envelope", clue), self._has("j.envelope", "\\")
+        plainly = self._has("j.envelope", clue)
+        # These tests only spare most envelopes the regular expression, which is much slower.
+        signs = _any([self._has("j.envelope", sign) for sign in signs_of_escapes(clue)])
+        escapes = _all([self._has("j.envelope", "\\"), signs])
         # MySQL gives up on a regular expression that takes many steps, so it gets no long text.
         statement = f"""CASE
             WHEN {size} > {_SEARCHED_BYTES} THEN TRUE
