@@ -6,7 +6,7 @@ import pytest
 from starlette.testclient import TestClient
 
 import inturn
-from inturn._inspect import names
+from inturn._inspect import names, scan
 from inturn.dashboard import create_app
 from tests.http.server import problem
 
@@ -50,32 +50,57 @@ def test_names_are_matched_exactly_or_offered_as_near(rig, node, client, monkeyp
     assert look_up("spring")[2]
 
 
-def test_the_parts_of_an_action_share_a_record_and_spare_what_has_changed(rig, node, client):
+def test_the_parts_of_an_action_keep_to_what_was_confirmed_and_share_a_record(rig, node, client):
+    def change(*part, user="ann", **other):
+        body = request | {"ids": part, "total": 3, "found_at": found["now"]} | other
+        return client.post("/ui/data/change", json=body, headers={"user": user})
+
+    def records():
+        return rig.rows("SELECT actor, target FROM inturn_actions ORDER BY id")
+
     rig.declare("a")
-    ids = [rig.enqueue("a", "x") for _ in range(4)]
+    holder, *ids = (rig.enqueue("a", "x") for _ in range(4))
+    _, elsewhere = (rig.enqueue("a", "y") for _ in range(2))
     node.round()
     request = {"verb": "cancel", "selection": {"object": "x", "state": "waiting"}}
     found = client.post("/ui/data/find", json=request).json()
-    assert [abs(job_id) for _, job_id in sorted(found["keys"])] == ids[:0:-1]
+    assert [abs(job_id) for _, job_id in sorted(found["keys"])] == ids[::-1]
     assert (found["states"], found["next"]) == ({"waiting": 3}, None)
+    late = rig.enqueue("a", "x")
+    node.round()
 
-    def change(*part, user="ann"):
-        body = request | {"ids": part, "total": 3, "found_at": found["now"]}
-        return client.post("/ui/data/change", json=body, headers={"user": user})
-
-    problem(change(ids[3], user="reader"), 403)
+    problem(change(ids[2], user="reader"), 403)
     problem(client.post("/ui/data/find", json=request, headers={"user": "reader"}), 403)
-    assert [change(job_id).json()["changed"] for job_id in (ids[3], ids[2], ids[0], -1)] == [
-        1,
-        1,
-        0,
-        0,
-    ]
-    change(ids[1], user="bo")
-    assert rig.states(*ids) == ["ready", *["cancelled"] * 3]
-    assert rig.rows("SELECT actor, target FROM inturn_actions ORDER BY id") == [
-        (name, "3 jobs with state waiting, object x") for name in ("ann", "bo")
-    ]
+    assert change(holder, elsewhere, 10**9).json() == {"changed": 0}
+    assert "3 jobs" in problem(change(*ids, late), 409)
+    assert records() == []
+    target = "3 jobs with state waiting, object x"
+    for job_id, amount in zip(ids[::-1], ("1 of ", "2 of ", ""), strict=True):
+        assert change(job_id, holder).json() == {"changed": 1}
+        assert records() == [("ann", amount + target)]
+    problem(change(late), 409)
+    assert rig.states(holder, elsewhere, late) == ["ready", "waiting", "waiting"]
+    assert rig.states(*ids) == ["cancelled"] * 3
+
+    change(late, user="bo")
+    assert records() == [("ann", target), ("bo", f"1 of {target}")]
     for selection, cause in [({}, "Say which"), ({"colour": "red"}, "colour")]:
         refused = client.post("/ui/data/find", json=request | {"selection": selection})
         assert cause in problem(refused, 400)
+        assert cause in problem(change(holder, selection=selection), 400)
+
+
+@pytest.mark.databases("sqlite")
+def test_a_part_is_checked_however_far_apart_its_jobs_are(rig, node, client, monkeypatch):
+    monkeypatch.setattr(scan, "FIRST_STEP", 4)
+    rig.declare("a")
+    tea = {"format": "a", "group": "tea", "payload": {"item": "tea"}, "objects": ["tea"]}
+    for name in ("group", "search", "object"):
+        ids = rig.insert(*(tea if n % 7 < 2 else {"format": "a"} for n in range(30)))
+        node.round()
+        request = {"verb": "cancel", "selection": {name: "tea", "since": "1h"}}
+        found = client.post("/ui/data/find", json=request).json()
+        rig.advance(7200)  # The jobs that were confirmed are changed, however old they have grown.
+        part = {"ids": ids, "total": len(found["keys"]), "found_at": found["now"]}
+        assert client.post("/ui/data/change", json=request | part).json() == {"changed": 10}
+        assert rig.states(*ids) == ["cancelled" if n % 7 < 2 else "ready" for n in range(30)]

@@ -219,6 +219,9 @@ def test_an_objects_history_and_cancelling_its_line(page, site, own_db):
 
     link(page, "Actions").click()
     expect(page.locator("tbody tr")).to_have_text(
-        [re.compile(f"^annCancel{count} jobs with object endpoint") for count in (500, 900)]
+        [
+            re.compile(f"^annCancel{count} jobs with object endpoint")
+            for count in (500, "400 of 900")
+        ]
     )
     check_it_fits(page)

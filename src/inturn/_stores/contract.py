@@ -335,6 +335,8 @@ class AdminTx(Protocol):
     def record(self, actor: str, action: str, target: str, job_id: int | None, keep: int) -> None:
         """Record an action, and forget all but the last `keep`."""
 
+    def amend_record(self, action_id: int, target: str) -> None: ...
+
     def shift_clock(self, milliseconds: int) -> None:
         """Move the clock of every node, for tests. The nodes' own leases move with it."""
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
+from inturn._core.limits import MAX_ID
 from inturn._server.http.bodies import decode
 from inturn._server.http.endpoints import Call, Endpoint, on_thread
 from inturn._server.http.problems import BadRequest
@@ -29,7 +30,7 @@ class _Find(_Request):
 
 
 class _Change(_Request):
-    ids: Annotated[list[int], Meta(max_length=1000)]
+    ids: Annotated[list[Annotated[int, Meta(ge=1, lt=MAX_ID)]], Meta(max_length=1000)]
     total: Annotated[int, Meta(ge=1)]
     found_at: int
 

@@ -35,6 +35,7 @@ _INSERT_ACTION = """
 _READ_ACTION_IDS = """
     SELECT (SELECT min(id) FROM inturn_actions), (SELECT max(id) FROM inturn_actions)
 """
+_AMEND_ACTION = "UPDATE inturn_actions SET target = ? WHERE id = ?"
 _DELETE_ACTIONS = "DELETE FROM inturn_actions WHERE id <= ?"
 _SHIFT_CLOCK = (
     "UPDATE inturn_control SET clock_offset_ms = clock_offset_ms + ?",
@@ -102,6 +103,9 @@ class SqlAdmin:
         [(first, last)] = session.rows(_READ_ACTION_IDS)
         if first <= last - keep:
             session.query(_DELETE_ACTIONS, last - keep)
+
+    def amend_record(self, action_id: int, target: str) -> None:
+        self._session.query(_AMEND_ACTION, target, action_id)
 
     def shift_clock(self, milliseconds: int) -> None:
         for statement in _SHIFT_CLOCK:

@@ -12,7 +12,7 @@ import { addCounts } from "./scan.js";
 const PART = 400;
 const WORDS = {
   retry: { doing: "Retrying", done: "Retried", look: "primary", effect: "Those that have ended join the back of their lines, the oldest first." },
-  cancel: { doing: "Cancelling", done: "Cancelled", look: "danger", effect: "None of them starts on the way. Any other jobs that wait behind them will then run." },
+  cancel: { doing: "Cancelling", done: "Cancelled", look: "danger", effect: "Cancelling lets none of them start. Any other jobs that wait behind them will then run." },
 };
 
 /** The ids in the order in which to act on them, or null if the user has stopped the search. */
