@@ -20,6 +20,10 @@ def test_schedules_are_made_listed_in_pages_and_removed(inturn):
     first = inturn("schedules", "--limit", 1).out
     second = inturn("schedules", "--after", re.search(r"--after (\S+)", first)[1]).out
     assert ("[red]bo" in first, "ann" in first, "ann" in second) == (True, False, True)
+    assert "stopped" not in second
+    assert inturn("pause", "digest").code == 0
+    stopped = inturn("schedules", "--type", "digest", "--key", "ann").out
+    assert "stopped. Its type is paused." in stopped and not re.search(r"\d:\d\d", stopped)
     assert "inturn unschedule" in inturn("schedules", "--remove", "digest").refusal
     assert inturn("unschedule", "digest", "ann").out == "Removed 1 schedule of digest.\n"
     assert inturn("unschedule", "digest", "ann", "--json").json == {"removed": 0}

@@ -9,10 +9,15 @@ from urllib.parse import quote
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
+from tests.dashboard.conftest import browser, page
+from tests.dashboard.pages import button, link
 from tests.integrations.test_django import probe
 from tests.support.databases import query
 from tests.support.processes import ROOT, Processes
+
+__all__ = ["browser", "page"]
 
 pytestmark = pytest.mark.databases("sqlite")
 
@@ -154,6 +159,33 @@ def test_a_request_that_another_site_may_have_made_is_refused(visit, site, proje
     assert client.get(HOME, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 200  # a link
     proxied = {"Origin": "http://public.example", "X-Forwarded-Host": "public.example"}
     assert pause(client, "behind a proxy", headers=proxied).status_code == 200
+
+
+def test_in_a_browser_an_expired_login_leads_back_to_the_same_place(page, site, project):
+    def log_in(name):
+        page.get_by_label("Username").fill(name)
+        page.get_by_label("Password").fill("secret")
+        button(page, "Log in").click()
+
+    name = f"browsed {site}"
+    envelope = json.dumps({"format": "transfer", "objects": [name]})
+    query(project[0], "INSERT INTO inturn_jobs (envelope) VALUES (?)", [envelope])
+    page.goto(f"{site}/admin/")
+    log_in("zoë")
+    link(page, "Job queue").click()
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+    page.goto(place := f"{site}{HOME}#/object?name={quote(name)}")
+    expect(page.get_by_role("heading", level=1)).to_have_text(name)
+    button(page, "Pause").click()
+    expect(button(page, "Resume")).to_be_enabled()
+    page.locator(".live").click()  # No update is to notice it first.
+    query(project[0], "UPDATE django_session SET expire_date = '2000-01-01 00:00:00'")
+    button(page, "Resume").click()
+    log_in("reader")
+    expect(page.get_by_text("read only")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"{name}paused")
+    assert page.url == place and button(page, "Resume").count() == 0
+    assert actors(project, name) == [("zoë",)]
 
 
 def test_the_admin_names_the_extra_that_the_dashboard_lacks(project, run):
