@@ -87,8 +87,11 @@ def test_one_box_says_what_it_has_matched_and_goes_on_by_itself(page, site, own_
 
     search_for(page, "ë 100%_")
     expect(payloads.locator(".preview")).to_have_text(['{"order": 250, "to": "Zoë 100%_"}'])
-    search_for(page, endpoint(8))
-    expect(page.get_by_text("Nothing matches")).to_be_visible()
+    for text in ("Customer-7", endpoint(8)):
+        search_for(page, text)
+        expect(page.get_by_role("heading", level=1)).to_contain_text(text)
+        expect(page.get_by_text("Nothing matches")).to_be_visible()
+        expect(card(page, "Similar names")).to_contain_text("customer-7")
     expect(card(page, "Similar names").get_by_role("link")).to_have_attribute("title", endpoint(7))
     check_it_fits(page)
 

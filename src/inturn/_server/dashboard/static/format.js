@@ -13,8 +13,8 @@ export const capital = (word) => word[0].toUpperCase() + word.slice(1);
 
 export const visible = (text) => text.replace(CONTROLS, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-/** Shortens a long name to its two ends, and the places at which it parts from the other names. */
-export function brief(name, others = []) {
+/** Shortens a long name to its two ends, the places at which it parts from the other names, and a text that was `sought`. */
+export function brief(name, others = [], sought = "") {
   if (name.length <= WHOLE_NAME) return name;
   const letters = [...name];
   const kept = letters.map((_, index) => index < 32 || index >= letters.length - 16);
@@ -23,6 +23,8 @@ export function brief(name, others = []) {
     const fork = letters.findIndex((letter, index) => letter !== theirs[index]);
     if (fork >= 0) kept.fill(true, Math.max(0, fork - 10), fork + 12);
   }
+  const at = name.toLowerCase().indexOf(sought.toLowerCase());
+  if (at >= 0) kept.fill(true, [...name.slice(0, at)].length, [...name.slice(0, at + sought.length)].length);
   return letters.map((letter, index) => (kept[index] ? letter : kept[index - 1] ? "…" : "")).join("");
 }
 

@@ -51,7 +51,7 @@ function facts(job) {
 
 /** A retry by hand starts the count of attempts afresh. After a lost lease, an attempt keeps its number. */
 function divider(before, after, actions) {
-  const retry = actions.find((one) => one.action === "retry" && one.done_at >= before.ended_at && one.done_at <= (after.started_at ?? after.ended_at));
+  const retry = actions.find((one) => one.action.endsWith("retry") && one.done_at >= before.ended_at && one.done_at <= (after.started_at ?? after.ended_at));
   const isAfresh = after.attempt < before.attempt || (after.attempt === before.attempt && before.outcome !== "lost");
   return (isAfresh || retry) && h("li.divider", {}, retry ? `Retried by ${retry.actor}` : "Retried", isAfresh && ", so its attempts start again");
 }

@@ -14,9 +14,9 @@ export const to = (page, parameters = {}) => `#/${page}${query(parameters)}`;
 export const none = () => h("span.faint", {}, "–");
 export const badge = (state) => h("span.badge", { "data-state": state }, state);
 export const jobLink = (id) => h("a.id", { href: to("job", { id }) }, `#${id}`);
-/** A long name is cut so that it can be told from the `others` that are shown with it. */
-export const objectLink = (name, others) => h("a.object", { href: to("object", { name }), title: name }, brief(name, others));
-export const groupLink = (name, others) => h("a.object", { href: to("group", { name }), title: name }, brief(name, others));
+/** A long name is cut so that it can be told from the others that are shown with it. `context` goes to `brief`. */
+export const objectLink = (name, ...context) => h("a.object", { href: to("object", { name }), title: name }, brief(name, ...context));
+export const groupLink = (name, ...context) => h("a.object", { href: to("group", { name }), title: name }, brief(name, ...context));
 export const wholeObjectLink = (name) => h("a.object", { href: to("object", { name }) }, name);
 export const plainName = (name, others) => h("span.object", { title: name }, brief(name, others));
 export const typeLink = (type) => (type ? h("a.type", { href: to("jobs", { type }) }, type) : h("span.faint", {}, "no type"));
