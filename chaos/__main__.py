@@ -75,6 +75,12 @@ def main() -> int:
         metavar="SHARE",
         help="of the transfers, which pay a fee and run in batches; default: %(default)s",
     )
+    add(
+        "--no-inheritance",
+        dest="inheritance",
+        action="store_false",
+        help="leave out inherit_priority, which adds writes for every job that waits",
+    )
     add("--promote", action="store_true", help="half way, fail over to a synchronous standby")
     add("--galera", action="store_true", help="use three MariaDB nodes, and kill their writer")
     add("--json", action="store_true", help="print the figures as JSON")

@@ -11,6 +11,8 @@ from chaos.bank import STATEMENTS
 from tests.support.checker import Enqueue, Run, check
 from tests.support.databases import query
 
+_LINE_TABLES = "locks", "waits", "ranks"
+
 
 class Entry(NamedTuple):
     reference: str
@@ -40,7 +42,7 @@ class Books:
             [Entry(*row) for row in journal],
             [json.loads(result) for (result,) in results if result],
             dict(query(url, f"SELECT state, count(*) FROM {jobs} GROUP BY state")),
-            sum(query(url, f"SELECT count(*) FROM inturn_{t}")[0][0] for t in ("locks", "waits")),
+            sum(query(url, f"SELECT count(*) FROM inturn_{name}")[0][0] for name in _LINE_TABLES),
         )
 
 

@@ -47,7 +47,7 @@ def trace(start: float, **more: object) -> dict[str, Any]:
     objects=["file:{file}"],
     tenant="{shop}",
     tenant_max_active=TENANT_CAP,
-    inherit_priority=True,
+    inherit_priority=os.environ["CHAOS_INHERITANCE"] == "True",
 )
 async def export(reference: str, shop: int, file: int) -> dict[str, Any]:
     job, start = inturn.current_job(), time.monotonic()

@@ -29,7 +29,9 @@ class Database:
             self._background = stack.enter_context(ThreadPoolExecutor(1))
             self._rejoining = self._background.submit(lambda: None)
         elif kind != "sqlite":
-            self.server = stack.enter_context(new_server(kind))
+            # PostgreSQL is killed so often that it would seldom last the minute until a vacuum.
+            settings = {"autovacuum_naptime": "10s"} if kind == "postgresql" else {}
+            self.server = stack.enter_context(new_server(kind, **settings))
             self.url = self.server.url
         self._hosts = [self.url]
         if standby:

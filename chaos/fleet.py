@@ -34,6 +34,7 @@ class Member:
 class Fleet:
     database: Database
     folder: Path
+    inheritance: bool
     members: list[Member] = field(default_factory=list)
     established: set[int] = field(default_factory=set)  # the pids of nodes that renewed a lease
     surprises: list[str] = field(default_factory=list)
@@ -55,7 +56,7 @@ class Fleet:
             self._add("server", n, lambda _, serve=serve: serve)
             self._add("remote worker", 1, lambda _: ["-m", "chaos.remote_worker", *ports])
         producer = ["-m", "chaos.producer", self.folder / "enqueues"]
-        pace = ["0.01" if servers else "0", str(most_queued), str(batched)]
+        pace = ["0.005" if servers else "0", str(most_queued), str(batched)]
         for n in range(2):
             self._add("producer", n, lambda starts, n=n: [*producer, f"{seed}/{n}/{starts}", *pace])
 
@@ -71,6 +72,7 @@ class Fleet:
                 self.surprises.append(f"exit: a {member.role} ended unbidden: {process.describe()}")
             self._end(member)
             env = {"INTURN_DATABASE": member.url, "CHAOS_FOLDER": str(self.folder)}
+            env["CHAOS_INHERITANCE"] = str(self.inheritance)
             member.process = Process.python(*member.arguments(member.starts), cwd=LEDGER, env=env)
             member.starts, member.started_at = member.starts + 1, time.monotonic()
             self.established.discard(member.process.pid)  # A long run uses pids again.

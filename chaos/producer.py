@@ -24,7 +24,10 @@ from chaos.bank import REGIONS, STATEMENTS
 from tests.support.checker import Log
 
 # Only the newest jobs are counted, because a scan of a million would take longer than the work.
-QUEUED = "SELECT count(*) FROM inturn_jobs WHERE id > ? AND state IN ('new', 'waiting', 'ready')"
+QUEUED = """
+    SELECT count(*) FROM inturn_jobs
+    WHERE id BETWEEN ? AND ? AND state IN ('new', 'waiting', 'ready')
+"""
 CHORES = chores.exports, chores.chain, chores.edits, chores.charges, chores.deliveries, chores.alarm
 CHORE_SHARE = 0.05  # Each kind is in this share of the transactions.
 
@@ -99,7 +102,7 @@ def main(path: str, seed: str, statement_share: str, most_queued: str, batched: 
         try:
             with transaction() as db:
                 [(last_id,)] = execute(db, "SELECT coalesce(max(id), 0) FROM inturn_jobs")
-                [(queued,)] = execute(db, QUEUED, last_id - 4 * most)
+                [(queued,)] = execute(db, QUEUED, last_id - 4 * most, last_id)
             if queued < most:
                 for _ in range(1 + most // 1000):
                     producer.produce()

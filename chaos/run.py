@@ -21,12 +21,11 @@ from tests.support.databases import connect, query
 STUCK_S = 60  # without a transfer, after which the run fails
 PROGRESS_S = 10  # The workers have this long to write their last jobs' progress.
 BATCHED = "SELECT 1 FROM inturn_jobs WHERE batch <> id AND state = 'completed' LIMIT 1"
-UNFINISHED = """
-    SELECT (SELECT count(*) FROM inturn_locks)
-         + (SELECT count(*) FROM inturn_jobs WHERE state IN (
-             'new', 'parked', 'scheduled', 'ready', 'active', 'retrying'
-         ))
-"""
+UNFINISHED = (  # The second may scan every job, so it is asked only when the first finds nothing.
+    "SELECT 1 FROM inturn_locks LIMIT 1",
+    "SELECT 1 FROM inturn_jobs"
+    " WHERE state IN ('new', 'parked', 'scheduled', 'ready', 'active', 'retrying') LIMIT 1",
+)
 
 
 @dataclass
@@ -42,6 +41,7 @@ class Plan:
     workers: int = 3
     servers: int = 2
     batched: float = 0.5
+    inheritance: bool = True
     promote: bool = False
     galera: bool = False
 
@@ -80,7 +80,7 @@ def run(plan: Plan, folder: Path) -> dict[str, Any]:
     """The figures of the run, with its `violations`."""
     with ExitStack() as stack:
         database = Database(stack, plan.database, folder, standby=plan.promote, galera=plan.galera)
-        fleet = Fleet(database, folder)
+        fleet = Fleet(database, folder, plan.inheritance)
         fleet.run("-m", "chaos.set_up")
         most_queued = min(max(plan.jobs // 4, 300), 15_000) if plan.jobs else 5000
         fleet.staff(
@@ -134,7 +134,7 @@ def run(plan: Plan, folder: Path) -> dict[str, Any]:
         while time.monotonic() < until and not query(database.url, BATCHED) and goes_on(0.3):
             pass
         fleet.dismiss(fleet.having("producer"))
-        while goes_on(0.3) and query(database.url, UNFINISHED)[0][0]:
+        while goes_on(0.3) and any(query(database.url, sql) for sql in UNFINISHED):
             pass
         seconds = time.monotonic() - started
         stuck = [f"stuck: no transfer for {STUCK_S} s"] * (not goes_on(0))
