@@ -38,6 +38,7 @@ IN_NO_LEG = (
     "flow/test_contention",
     "flow/test_limits",
     "flow/test_schedules",
+    "http/test_fuzzing",
     "inspect/test_why",
     "release/test_docs",
     "release/test_package",
