@@ -1,4 +1,4 @@
-"""Remote workers, by push and by long poll, over HTTP and through the Zeebe gateway."""
+"""Remote workers, by push and by long poll, over HTTP, Zeebe's gRPC and Camunda's REST API."""
 
 import asyncio
 import json
@@ -26,7 +26,7 @@ Batch = list[tuple[object, int]]  # key, seq
 class Http:
     """A client with no more of HTTP than it needs, so that the server is what is measured."""
 
-    name, jobs = "HTTP, batched reports", 20_000
+    name, jobs, modes, goal = "HTTP, batched reports", 20_000, ("push", "poll"), 3000
 
     def __init__(self, port: int) -> None:
         self._port, self._idle = port, []
@@ -55,16 +55,38 @@ class Http:
         reader, writer = connection or await asyncio.open_connection("127.0.0.1", self._port)
         writer.write(request(path, body))
         head = await reader.readuntil(b"\r\n\r\n")
-        answer = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+        length = re.search(rb"content-length: (\d+)", head)
+        answer = await reader.readexactly(int(length[1])) if length else b"null"
+        if not head.startswith(b"HTTP/1.1 20"):
+            raise AssertionError(f"{path} was refused: {answer!r}")
         self._idle.append((reader, writer))
         return json.loads(answer)
 
 
+class Rest(Http):
+    name, jobs, modes, goal = "Camunda's REST API, a request for each report", 10_000, ("poll",), 0
+
+    async def poll(self) -> AsyncIterator[Batch]:
+        body = {"type": "bench", "timeout": 60_000, "maxJobsToActivate": CAPACITY // 2}
+        while True:
+            jobs = (await self._post("/v2/jobs/activation", body))["jobs"]
+            yield [(job["jobKey"], job["variables"]["seq"]) for job in jobs]
+
+    async def complete(self, batch: Batch) -> None:
+        await asyncio.gather(*(self._post(f"/v2/jobs/{key}/completion", {}) for key, _ in batch))
+
+
 class Zeebe:
-    name, jobs = "Zeebe, a call for each report", 5000
+    name, jobs, modes, goal = "Zeebe's gRPC, a call for each report", 5000, ("push", "poll"), 2000
 
     def __init__(self, port: int) -> None:
-        self._channel = grpc.aio.insecure_channel(f"127.0.0.1:{port}")
+        channel = grpc.aio.insecure_channel(f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)])
+        self._stubs = {
+            name: (channel.unary_stream if method.streams else channel.unary_unary)(
+                f"/{SERVICE}/{name}", method.request.SerializeToString, method.response.FromString
+            )
+            for name, method in METHODS.items()
+        }
         self._wanted = {"type": "bench", "worker": "bench", "timeout": 60_000}
 
     async def push(self) -> AsyncIterator[Batch]:
@@ -78,18 +100,14 @@ class Zeebe:
                 yield self._batch(response.jobs)
 
     async def complete(self, batch: Batch) -> None:
-        await asyncio.gather(*(self._call("CompleteJob", jobKey=key) for key, _ in batch))
+        for call in [self._call("CompleteJob", jobKey=key) for key, _ in batch]:
+            await call
 
     def _batch(self, jobs) -> Batch:
         return [(job.key, json.loads(job.variables)["seq"]) for job in jobs]
 
     def _call(self, name: str, **fields):
-        method = METHODS[name]
-        kind = self._channel.unary_stream if method.streams else self._channel.unary_unary
-        call = kind(
-            f"/{SERVICE}/{name}", method.request.SerializeToString, method.response.FromString
-        )
-        return call(method.request(**fields))
+        return self._stubs[name](METHODS[name].request(**fields))
 
 
 def request(path: str, body: object) -> bytes:
@@ -109,16 +127,14 @@ def serve(stage: Stage) -> tuple[Process, int, int]:
 
 
 def remote(stages: Stages) -> Iterator[Figure]:
-    for client in (Http, Zeebe):
-        for mode in ("push", "poll"):
+    for client in (Http, Zeebe, Rest):
+        for mode in client.modes:
             with stages.new() as stage:
                 stage.enqueue(random_keys(1000, jobs=client.jobs))
                 rate, ms = uvloop.run(_work(stage, client, mode))
             measured, name = f"{rate:,.0f} jobs/s, {ms:.1f} ms", f"{client.name}, {mode}"
-            if client is Http:
-                yield Figure(name, measured, "3,000 jobs/s, 10 ms", rate >= 3000 and ms < 10)
-            else:
-                yield Figure(name, measured, "10 ms", ms < 10)
+            target = f"{client.goal:,} jobs/s, 10 ms" if client.goal else "10 ms"
+            yield Figure(name, measured, target, rate >= client.goal and ms < 10)
 
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
@@ -138,7 +154,7 @@ async def _work(stage: Stage, client_class: type[Http | Zeebe], mode: str) -> tu
     """The rate through the backlog from the server's start, then the median latency when idle."""
     _, http_port, grpc_port = serve(stage)
     started = time.monotonic()
-    client = client_class(http_port if client_class is Http else grpc_port)
+    client = client_class(grpc_port if client_class is Zeebe else http_port)
     runs: list[Run] = []
 
     async def work() -> None:

@@ -1,7 +1,6 @@
 """The routes on which workers say what became of their activations."""
 
 import asyncio
-import re
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -14,7 +13,14 @@ from inturn._core.limits import MAX_JSON_BYTES
 from inturn._core.progress import JobProgress, Update, checked_progress
 from inturn._core.reports import Outcome, Report, Verdict
 from inturn._node.node import Node
-from inturn._server.http.bodies import BATCH_BYTES, Parsing, decode, split_array, too_large
+from inturn._server.http.bodies import (
+    BATCH_BYTES,
+    Parsing,
+    decode,
+    mend_surrogates,
+    split_array,
+    too_large,
+)
 from inturn._server.http.endpoints import Call, Endpoint
 from inturn._server.http.problems import BadRequest, TooLarge
 from inturn._server.http.report_bodies import AnyReport, Complete, Extend, Fail, Key, Yield
@@ -24,8 +30,6 @@ STOPPING_HEADER = "Inturn-Stopping"
 
 _REPORT_BYTES = 2 * MAX_JSON_BYTES  # Only the results of a batch may have more.
 _MOST_RESULTS = 100_000  # This is for all the batches in one request.
-_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
-_PAIR_OR_HALF = re.compile(rb"\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
 
 _OutcomeName = Literal["accepted", "repeated", "stale", "unknown", "invalid"]
 _OUTCOME_NAMES: dict[Outcome, _OutcomeName] = {
@@ -87,7 +91,7 @@ async def _report_one(
     if key.size is None and len(body) > _REPORT_BYTES:
         raise too_large(_REPORT_BYTES)
     received = await parsing.run(
-        body, lambda: _receive(decode(_mend_surrogates(body), decoder), key)
+        body, lambda: _receive(decode(mend_surrogates(body), decoder), key)
     )
     verdict = await report(node, received.report)
     if received.progress:
@@ -131,7 +135,7 @@ async def _save_progress(node: Node, answered: Iterable[tuple[_Received, Verdict
 
 def _read_reports(body: bytes) -> list[_Received | ReportOutcome]:
     items, results = list[_Received | ReportOutcome](), 0
-    for text in split_array(_mend_surrogates(body), "reports"):
+    for text in split_array(mend_surrogates(body), "reports"):
         items.append(item := _read_report(text))
         results += len(item.report.parts) if isinstance(item, _Received) else 0
         if results > _MOST_RESULTS:
@@ -150,16 +154,3 @@ def _read_report(text: bytes) -> _Received | ReportOutcome:
 def _outcome(verdict: Verdict) -> ReportOutcome:
     stopping = verdict.stopping and verdict.outcome is Outcome.ACCEPTED
     return ReportOutcome(_OUTCOME_NAMES[verdict.outcome], stopping)
-
-
-def _mend_surrogates(text: bytes) -> bytes:
-    """Turn half a surrogate pair, which cutting a JavaScript or Java string leaves, into U+FFFD."""
-    if not _SURROGATE.search(text):
-        return text
-    # The text is changed in place, as `re.sub` would keep an object for every match. The search
-    # is in a copy with its escaped backslashes blanked, since a `u` after one starts no escape.
-    mended = bytearray(text)
-    for match in _PAIR_OR_HALF.finditer(text.replace(b"\\\\", b"  ")):
-        if match[1]:
-            mended[match.start() : match.end()] = rb"\ufffd"
-    return bytes(mended)

@@ -126,13 +126,13 @@ class Activations:
         """Send jobs until `ends_at`, or until the stream closes. Returns how long to pause."""
         with self._streams.tracking(stream), stream:
             while (left_s := ends_at - time.monotonic()) > 0:
-                if not await stream.wait(None if left_s == math.inf else left_s):
+                if jobs := stream.take(1):
+                    await call.send(_activated_job(request.worker, names, jobs[0]))
+                    if stream.closed:  # The worker had stopped reading, and reads again.
+                        break
+                elif not await stream.wait(None if left_s == math.inf else left_s):
                     # Its leases keep running out, so other workers get their chance.
                     return min(max(float(request.timeout) / 1000, _PAUSE_S[0]), _PAUSE_S[1])
-                for job in stream.take(1):
-                    await call.send(_activated_job(request.worker, names, job))
-                if stream.closed:  # The worker had stopped reading, and reads again.
-                    break
         return 0
 
     async def _frees_a_slot(self, worker: _Worker, used_before: int, times: PollTimes) -> bool:

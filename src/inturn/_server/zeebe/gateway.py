@@ -4,7 +4,6 @@ import asyncio
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import Any, TypeAlias
 
 import grpc
@@ -139,14 +138,17 @@ class _Router(grpc.GenericRpcHandler):
         )
 
     def _handler(self, name: str) -> Any:
+        # grpcio inspects this for every call, which takes many times as long for a `partial`.
+        async def serve(requests: object, context: Context) -> bytes | None:
+            return await self._serve(name, context)
+
         # Each method is registered as taking a stream of requests, which looks the same on the
         # wire. Otherwise grpcio would read the whole message before the token could be checked.
-        serve = partial(self._serve, name)
         if name in METHODS and METHODS[name].streams:
             return grpc.stream_stream_rpc_method_handler(serve)
         return grpc.stream_unary_rpc_method_handler(serve)
 
-    async def _serve(self, name: str, requests: object, context: Context) -> bytes | None:
+    async def _serve(self, name: str, context: Context) -> bytes | None:
         call = GrpcCall(context, self._access)
         self._calls += 1
         try:
