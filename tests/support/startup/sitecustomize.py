@@ -8,7 +8,11 @@ out what they have made. At all other times it works as usual.
 import gc
 import importlib._bootstrap
 
-LIBRARIES = {"inturn", "psycopg", "pymysql", "starlette", "uvicorn", "grpc", "django", "typer"}
+LIBRARIES = {
+    *("inturn", "psycopg", "pymysql", "starlette", "uvicorn", "grpc", "typer", "rich"),
+    *("prometheus_client", "django", "sqlalchemy", "fastapi", "pydantic", "httpx", "sentry_sdk"),
+    *("camunda_orchestration_sdk", "pyzeebe", "schemathesis"),
+}
 load = importlib._bootstrap._find_and_load
 
 
