@@ -49,6 +49,13 @@ def on_page_markdown(markdown, page, config, files):
     return CODE_OR_LINK.sub(relink, markdown)
 
 
+def on_page_content(html, page, config, files):
+    """Mark each terminal session that has a table, so that the style sheet does not wrap it."""
+    return re.sub(
+        r'class="language-console(?=(?:(?!</div>).)*─)', r"\g<0> has-table", html, flags=re.DOTALL
+    )
+
+
 def target_of(link, page, root):
     """The file or folder in the repository that a page's link leads to, or None."""
     target = Path(os.path.normpath(page.parent / link))
