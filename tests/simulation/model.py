@@ -216,6 +216,8 @@ class Model:
     def _settle_together(self, jobs, word):
         """In a batch, "give up" is the word of its second job alone."""
         self._members -= set(jobs)
+        if len(jobs) > 1 and word == "fail" and any(job.cancelling for job in jobs):
+            word = "yield"  # The worker was asked to stop, so no job is to blame.
         for job in jobs:
             if len(jobs) > 1 and word == "fail":
                 job.limit = (len(jobs) + 1) // 2
