@@ -47,7 +47,8 @@ def summed_up_before(last_id: int) -> int:
 
 def made_stale(admitted: Iterable[Job], last_id: int) -> set[int]:
     """The blocks whose summaries may be wrong now that admission has looked at these jobs."""
-    before = summed_up_before(last_id) * SIZE
+    if not (before := summed_up_before(last_id) * SIZE):
+        return set()
     return {block_of(job.id) for job in admitted if job.id < before and job.objects}
 
 
