@@ -61,6 +61,23 @@ def test_live_is_shown_only_while_the_data_is_fresh(page, rig, proxy):
         page.unroute_all(behavior="ignoreErrors")
 
 
+def test_one_slow_read_does_not_end_a_pages_updates(page, site):
+    page.goto(f"{site}/#/actions")
+    rests = page.evaluate("""async () => {
+        const { scan } = await import("./ui/scan.js");
+        const [memory, rests] = [{}, []];
+        let time = 0;
+        Date.now = () => time;
+        for (const tookMs of [10, 9000, 9000, 10]) {
+            const { againAt } = await scan(memory, "it", () => ({ readAt: (time += tookMs) }));
+            rests.push(againAt - time);
+            time = againAt;
+        }
+        return rests;
+    }""")
+    assert rests == [600, 600, 540_000, 600]
+
+
 def test_a_second_click_does_nothing(page, site, own_db):
     own_db.declare("work", on_failure="hold")
     first, _ = own_db.enqueue("work", "a"), own_db.enqueue("work", "b")

@@ -7,8 +7,9 @@ import { date } from "./format.js";
 import { meter, time } from "./parts.js";
 
 export const PAGE = 50;
-// What took one quick request is read again after this many times as long. Nothing else is, unless asked for.
-const [QUICK_MS, REST] = [250, 60];
+// What took one request is read again after this many times as long. Nothing else is, unless asked for.
+const REST = 60;
+const LONG_REST_MS = 15_000;
 
 /** `read` is given what has been found so far, and returns that with more, and with `goesOn` unless it is done. */
 export async function scan(memory, name, read) {
@@ -17,8 +18,8 @@ export async function scan(memory, name, read) {
   const [soFar, started] = [before?.goesOn ? before : null, Date.now()];
   const found = await read(soFar);
   const tookMs = Date.now() - started;
-  const againAt = soFar || tookMs > QUICK_MS ? Infinity : Date.now() + REST * tookMs;
-  memory[name] = { ...found, readAt: soFar?.readAt ?? found.readAt, againAt };
+  const restMs = soFar ? Infinity : REST * Math.min(tookMs, before?.tookMs ?? tookMs); // One slow read may have been an outage.
+  memory[name] = { ...found, readAt: soFar?.readAt ?? found.readAt, tookMs, restMs, againAt: Date.now() + restMs };
   return memory[name];
 }
 
@@ -38,13 +39,13 @@ export function scanJobs(memory, name, path, { limit = PAGE, ...parameters }) {
   });
 }
 
-/** Says how far a scan has looked, or how old it is if it will not be repeated. */
-export function howFar({ goesOn, looked, readAt, againAt }) {
+/** Says how far a scan has looked, or how old it is if it will not be repeated soon. */
+export function howFar({ goesOn, looked, readAt, restMs }) {
   if (goesOn) {
     const far = looked ? `Looked through ${Math.floor(100 * looked.share)}% of the jobs` : "Looking";
     return h("div.scan", { "data-key": "scan" }, meter(looked?.share ?? 0, 1, "active"),
       h("span", {}, far, looked?.back_to && `, back to ${date(looked.back_to)}`, "…"));
   }
-  return againAt === Infinity && h("div.scan", { "data-key": "scanned" },
+  return restMs > LONG_REST_MS && h("div.scan", { "data-key": "scanned" },
     h("span", {}, "This was read ", time(readAt + session.clockOffset), "."), h("button", { onclick: reload }, "Look again"));
 }
