@@ -84,7 +84,7 @@ def _still_selected(
     while left:
         # A new scan's first step is short, so the jobs between distant ids are passed over.
         scan = selection.scan(store, states, left[-1] + 1)
-        selected.update(job.id for job in scan.next_jobs())
+        selected.update(job.id for job in scan.next_jobs(len(left)))
         del left[0 if scan.done else bisect_left(left, scan.before) :]
     return [job_id for job_id in ids if job_id in selected]
 
