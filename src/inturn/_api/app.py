@@ -21,10 +21,9 @@ from inturn._inspect.status import Status, read_status
 from inturn._inspect.why import Why, why_job, why_object
 from inturn._node.node import DEFAULT_LEASE_S, Node
 from inturn._service.act import set_paused
+from inturn._service.database import for_reading
 from inturn._service.select import Selection
 from inturn._service.settings import SETTINGS, read_settings
-from inturn._stores.borrowed import StandIn
-from inturn._stores.contract import Store
 from inturn._worker import hooks
 from inturn._worker.isolation.children import Isolation
 from inturn._worker.running import RunningJob
@@ -245,7 +244,7 @@ class App(HasRegistry):
 
     def group(self, name: str) -> Group:
         """The jobs that were enqueued with `using(group=name)`. A group needs no creating."""
-        return Group(name, self._store_to_read())
+        return Group(name, for_reading(self._registry.store))
 
     def jobs(
         self,
@@ -268,14 +267,14 @@ class App(HasRegistry):
         """
         times = moment_text("since", since), moment_text("until", until)
         selection = Selection(type, state, object, group, tenant, error, error_kind, search, *times)
-        return Jobs(selection, self._store_to_read())
+        return Jobs(selection, for_reading(self._registry.store))
 
     def status(self) -> Status:
         """What `inturn status` shows: counts by job type, the longest lines and the nodes."""
-        return read_status(self._store_to_read())
+        return read_status(for_reading(self._registry.store))
 
     async def astatus(self) -> Status:
-        return await asyncio.to_thread(read_status, self._store_to_read())
+        return await asyncio.to_thread(read_status, for_reading(self._registry.store))
 
     def why(self, id: int | None = None, *, object: str | None = None) -> Why:
         """Why a job is not running, or what holds up an object's line."""
@@ -326,11 +325,6 @@ class App(HasRegistry):
         settings = read_settings(name, **{key: arguments.get(key) for key in SETTINGS})
         kill_after_s = _kill_after_s(arguments["isolated"], arguments["kill_after"])
         return lambda function: self._registry.define(settings, function, kill_after_s)
-
-    def _store_to_read(self) -> Store:
-        if isinstance(store := self._registry.store, StandIn):
-            store.drop_rolled_back()
-        return store
 
     def _set_paused(self, type: str | None, object: str | None, *, paused: bool) -> bool:
         if isinstance(type, str) and object is None:

@@ -4,6 +4,7 @@ import os
 
 from inturn._logs import log
 from inturn._stores import open_store
+from inturn._stores.borrowed import StandIn
 from inturn._stores.contract import Store
 
 DEFAULT_URL = "sqlite:///inturn.db"
@@ -20,4 +21,11 @@ def store_at(url: str | None, listen_url: str | None = None) -> Store:
             "No database was named, so inturn uses %s. Set INTURN_DATABASE to choose one.",
             store.address.database,
         )
+    return store
+
+
+def for_reading(store: Store) -> Store:
+    """Have a test's stand-in first forget the jobs whose transactions were rolled back."""
+    if isinstance(store, StandIn):
+        store.drop_rolled_back()
     return store
