@@ -108,7 +108,7 @@ def test_every_route_answers_as_the_document_says(server, db, job_type):
     assert declared == {"type": name, "version": 1, "changed": True, "removed": []}
     call("POST /v1/jobs", [{"format": name, "depends_on": first}] * 2)
     [lost] = call("POST /v1/activations", wanted := {"types": [{"type": name, "batch": 5}]})
-    retried = call("POST /v1/jobs/{id}/retry", {"force": True}, id=lost["jobs"][1]["id"])
+    retried = call("POST /v1/jobs/{id}/retry", query={"force": True}, id=lost["jobs"][1]["id"])
     assert retried["state"] == "ready"
     [batch] = call("POST /v1/activations", wanted)
     page = call("GET /v1/jobs/{id}/depends_on", id=batch["jobs"][1]["id"])
@@ -117,6 +117,14 @@ def test_every_route_answers_as_the_document_says(server, db, job_type):
     call("POST /v1/activations/{key}/complete", results, key=batch["key"])
     assert call("GET /v1/openapi.json") == call.document
     assert call.unused == set()
+
+
+@pytest.mark.parametrize("body", [b'{"reason": "x"}', b"a=b", b"\xff" * 99_000], ids=len)
+def test_the_body_of_a_single_retry_or_cancel_is_ignored(server, job_type, body):
+    [job_id] = server.enqueue(job_type)
+    for verb, state in ("cancel", "cancelled"), ("retry", "scheduled"):
+        answer = server.post(f"/v1/jobs/{job_id}/{verb}", content=body)
+        assert answer.json() == {"id": job_id, "state": state}
 
 
 def test_read_routes_can_be_mounted_under_a_prefix_without_a_node(own_db):

@@ -39,17 +39,17 @@ class _ActionsQuery(msgspec.Struct, forbid_unknown_fields=True):
     before: _Id = MAX_ID
 
 
+class _ForceQuery(msgspec.Struct, forbid_unknown_fields=True):
+    """This is no body, because release 1 took any body on these routes and ignored it."""
+
+    force: bool = False
+
+
 class Target(msgspec.Struct, forbid_unknown_fields=True):
     """Either a job type or an object."""
 
     type: str | None = None
     object: str | None = None
-
-
-class Force(msgspec.Struct, forbid_unknown_fields=True):
-    """With `force`, an active job is taken back at once, though it may still be running."""
-
-    force: bool = False
 
 
 class JobState(msgspec.Struct):
@@ -68,7 +68,6 @@ class ActionPage(msgspec.Struct):
 
 
 _TARGET = msgspec.json.Decoder(Target)
-_FORCE: msgspec.json.Decoder[Force | None] = msgspec.json.Decoder(Force | None)
 
 
 class QueueRoutes:
@@ -156,9 +155,10 @@ class QueueRoutes:
             function: Callable[[Call], object],
             answer: Any,
             body: Any = None,
+            query: type[msgspec.Struct] = Nothing,
         ) -> Endpoint:
             handler = on_thread(function)
-            return Endpoint(name, f"POST {path}", "operate", summary, handler, answer, body)
+            return Endpoint(name, f"POST {path}", "operate", summary, handler, answer, body, query)
 
         return [
             operate(
@@ -167,7 +167,7 @@ class QueueRoutes:
                 "Run a retrying, held, failed or cancelled job again, or with force an active one.",
                 partial(self._change_job, act.retry_job),
                 JobState,
-                Force,
+                query=_ForceQuery,
             ),
             operate(
                 "cancel_job",
@@ -175,7 +175,7 @@ class QueueRoutes:
                 "Cancel a job. Without force, an active one stays so until its worker has stopped.",
                 partial(self._change_job, act.cancel_job),
                 JobState,
-                Force,
+                query=_ForceQuery,
             ),
             *selections.operate_endpoints(self._store),
             operate(
@@ -212,8 +212,8 @@ class QueueRoutes:
         return await asyncio.to_thread(jobs.show_job, self._store, job_id)
 
     def _change_job(self, change: Callable[..., str], call: Call) -> JobState:
-        job_id, force = job_id_of(call), (decode(call.body, _FORCE) or Force()).force
-        return JobState(job_id, change(self._store, call.who, job_id, force=force))
+        job_id = job_id_of(call)
+        return JobState(job_id, change(self._store, call.who, job_id, force=call.query.force))
 
     def _set_paused(self, call: Call, *, paused: bool) -> Changed:
         target = decode(call.body, _TARGET)
