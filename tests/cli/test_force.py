@@ -36,16 +36,19 @@ def test_a_batch_is_taken_back_once_and_then_cancelled_without_starting(
     node.round()
     which = jobs if by_id else ["--type", "post"]
     assert "force" in inturn("retry", jobs[0]).refusal
+    inturn("cancel", jobs[-1])  # The forced retry overrides this.
 
-    retried = inturn("retry", "--force", *which)
+    retried = inturn("retry", "--force", "--json", *which)
     assert (retried.code, "may still be running" in retried.err) == (0, True)
+    assert (len(retried.json["jobs"]) if by_id else retried.json["changed"]) == 4
     assert list(map(ids, stream.take())) == [jobs, jobs]
 
     cancelled = inturn("cancel", "--force", "--json", *which)
     assert "may still be running" in cancelled.err
     assert (len(cancelled.json["jobs"]) if by_id else cancelled.json["changed"]) == 4
     assert (rig.states(*jobs), stream.jobs) == (["cancelled"] * 4, [])
-    assert {each.action for each in list_actions(rig.store)} == {"force-retry", "force-cancel"}
+    actions = {each.action for each in list_actions(rig.store)}
+    assert actions == {"cancel", "force-retry", "force-cancel"}
 
 
 def test_only_force_selects_active_jobs_for_a_retry(inturn, rig, node, stream):

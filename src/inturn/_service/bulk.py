@@ -60,10 +60,10 @@ def change_many(
     with sorted_pairs(keys()) as ordered:
         result = BulkResult(counts.total(), 0, in_order(counts), dry_run)
         if not dry_run:
-            ids, total = (abs(job_id) for _, job_id in ordered), result.matched
+            parts, total = _in_parts(ordered), result.matched
             record = record_of(actor, action_of(Command(verb, force=force)), total, selection)
             result.changed = change_in_order(
-                store, verb, states, ids, record, lambda done: progress(done, total), force=force
+                store, verb, states, parts, record, lambda done: progress(done, total), force=force
             )
     return result
 
@@ -71,9 +71,25 @@ def change_many(
 def sort_key(verb: Verb, job: Job) -> Pair:
     """Retried jobs rejoin their lines by id. Cancelling goes from the back of each line.
 
-    From the front, it would hand the lock to a job of the next batch.
+    From the front, it would hand the lock to a job of the next batch. Active jobs are retried last,
+    by the time of their start.
     """
-    return (0, job.id) if verb == "retry" else (-(job.turn or MAX_ID), -job.id)
+    if verb == "retry":
+        return job.changed_at if job.state == "active" else 0, job.id
+    return -(job.turn or MAX_ID), -job.id
+
+
+def _in_parts(keys: Iterable[Pair]) -> Iterator[list[int]]:
+    """Jobs that started together are retried together, since they may be taken back as a whole."""
+    ids, previous = list[int](), 0
+    for rank, job_id in keys:
+        if len(ids) >= BATCH and not 0 < rank == previous:
+            yield ids
+            ids = []
+        ids.append(abs(job_id))
+        previous = rank
+    if ids:
+        yield ids
 
 
 def record_of(actor: str, action: str, jobs: int, selection: Selection) -> Record:
@@ -84,7 +100,7 @@ def change_in_order(
     store: Store,
     verb: Verb,
     states: Collection[str],
-    ids: Iterable[int],
+    parts: Iterable[Collection[int]],
     record: Record | None,
     progress: Callable[[int], object] = lambda done: None,
     *,
@@ -95,7 +111,7 @@ def change_in_order(
     if force and verb == "retry":
         command = _forced_retry(store, states)
     done, changed, stopping = 0, 0, list[int]()
-    for batch in chunks(ids, BATCH):
+    for batch in parts:
         # The record commits with the first change, so that a run that is cut short has one too.
         results = command_jobs(store, batch, command, None if changed else record)
         changed += sum(applied for applied, _ in results.values())
@@ -108,7 +124,7 @@ def change_in_order(
 
 
 def _forced_retry(store: Store, states: Collection[str]) -> Command:
-    """It spares a job that starts meanwhile, as those of a batch do once that is taken back."""
+    """It spares a job that has started meanwhile, since that run was not selected."""
     with store.read() as reader:
         now = reader.control().now
 

@@ -16,10 +16,11 @@ from msgspec.structs import replace
 from inturn._core.errors import Conflict
 from inturn._inspect.actions import list_actions
 from inturn._inspect.scan import Looked
+from inturn._inspect.view import chunks
 from inturn._inspect.words import counted
 from inturn._node.admin import administer
 from inturn._service.act import Record
-from inturn._service.bulk import Verb, change_in_order, record_of, sort_key, states_for
+from inturn._service.bulk import BATCH, Verb, change_in_order, record_of, sort_key, states_for
 from inturn._service.pages import PAGE_S
 from inturn._service.select import Selection, id_before
 from inturn._service.spool import Pair
@@ -65,7 +66,7 @@ def change_some(store: Store, actor: str, verb: Verb, selection: Selection, part
     if done + len(ids) > part.total:
         raise Conflict(f"That is more than the {counted(part.total, 'job')} that you confirmed.")
     expected = _after(len(ids), whole, part) if record_id is None else None
-    changed = change_in_order(store, verb, states, ids, expected)
+    changed = change_in_order(store, verb, states, chunks(ids, BATCH), expected)
     if changed and record_id is None and changed < len(ids):
         record_id, _ = _look_up(store, whole, part)
     if changed and record_id is not None:
