@@ -1,6 +1,7 @@
-// An inturn worker for Node 20 or later that takes batches. It declares its job type itself, so
-// its token needs the scopes `work` and `operate`. It keeps balances in memory, as an example only.
+// An inturn worker for Node 20 or later that takes batches. It keeps balances in memory, as an
+// example only.
 //
+//   inturn declare book --object 'account:{account}'
 //   INTURN_URL=http://127.0.0.1:8080 node batch_worker.mjs
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -34,8 +35,7 @@ async function post(path, body) {
   }
 }
 
-const declared = await post("/v1/declarations", { type: "book", objects: ["account:{account}"], max_size: 500 });
-while (declared) {
+while (true) {
   const batches = await post("/v1/activations", { type: "book", batch: 500, worker: "node" });
   if (!batches) break;
   for (const { key, jobs } of batches) {

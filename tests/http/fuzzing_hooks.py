@@ -23,7 +23,6 @@ VALID = {
     "POST /v1/jobs": {"format": "mail", "payload": {"n": 1}},
     "POST /v1/schedules": {"type": "plain", "key": "k", "every_ms": 60_000},
     "POST /v1/unschedule": {"type": "plain", "key": "k"},
-    "POST /v1/declarations": {"type": "plain"},
     "GET /v1/history": {"object": "user:1"},
     "GET /v1/group": {"name": "import"},
     "GET /v1/why": {"object": "user:1"},

@@ -10,9 +10,8 @@ def ids(batch):
     return [job["id"] for job in batch["jobs"]]
 
 
-def declare(server, job_type, **settings):
-    body = {"type": job_type, "objects": [job_type + ":{on}"], "backoff_ms": 0, **settings}
-    return server.post("/v1/declarations", json=body).raise_for_status().json()
+def declare(rig, job_type, **settings):
+    rig.declare(job_type, job_type + ":{on}", backoff=0, **settings)
 
 
 def line(server, job_type, length):
@@ -21,7 +20,7 @@ def line(server, job_type, length):
 
 def test_another_server_matches_results_to_jobs_by_turn(serve, rig):
     first, other = serve(rig.url), serve(rig.url)
-    declare(first, "post", max_size=3)
+    declare(rig, "post", max_size=3)
     [late] = first.enqueue("post", {"on": "a"}, delay_ms=3_600_000)
     early = first.enqueue("post", {"on": "a"}, {"on": "b", "secret": 1}, time=5, group="g")
     [callback] = first.enqueue("post", {"on": "c"}, depends_on=late)
@@ -59,7 +58,7 @@ def test_another_server_matches_results_to_jobs_by_turn(serve, rig):
 
 
 def test_tokens_rise_over_batches_and_single_jobs(server, db, job_type):
-    declare(server, job_type, max_size=3)
+    declare(db, job_type, max_size=3)
     jobs, name = line(server, job_type, 6), f"{job_type}:a"
     [first] = server.poll(job_type, batch=500)
     server.post("/v1/reports", json=[{"key": first["key"], "action": "complete"}])
@@ -74,7 +73,7 @@ def test_tokens_rise_over_batches_and_single_jobs(server, db, job_type):
 
 @pytest.mark.parametrize("how", ["fail", "hold"])
 def test_halving_finds_the_job_at_fault_and_costs_the_others_nothing(server, db, job_type, how):
-    declare(server, job_type, max_size=4, on_failure="hold" if how == "hold" else None)
+    declare(db, job_type, max_size=4, on_failure="hold" if how == "hold" else "continue")
     jobs, sizes = line(server, job_type, 4), []
     stream = server.stream(job_type, batch=4)
     while db.states(jobs[2]) not in (["failed"], ["held"]):
@@ -125,7 +124,7 @@ def test_after_a_lost_lease_the_jobs_run_singly_and_the_old_key_is_refused(serve
 
 @pytest.mark.parametrize("why", ["object_rate", "undeclared version"])
 def test_jobs_that_cannot_go_together_come_in_batches_of_one(server, db, job_type, why):
-    declare(server, job_type, object_rate="1000/s" if why == "object_rate" else None)
+    declare(db, job_type, object_rate="1000/s" if why == "object_rate" else None)
     version = 1 if why == "object_rate" else 2
     jobs = server.enqueue(job_type, {"on": "a"}, {"on": "a"}, version=version)
     [batch] = server.poll(job_type, batch=10)
@@ -150,7 +149,7 @@ def test_a_selection_of_active_jobs_is_retried_by_force(server, db, job_type):
 
 
 def test_types_share_a_stream_and_take_turns(server, db, job_type):
-    declare(server, other := f"{job_type} other", version=2)
+    declare(db, other := f"{job_type} other", version=2)
     singles = server.enqueue(job_type, {}, {})
     line(server, other, 1)  # The stream does not take this version.
     batched = server.enqueue(other, *[{"on": "b"}] * 3, version=2)
@@ -160,15 +159,3 @@ def test_types_share_a_stream_and_take_turns(server, db, job_type):
         seen.append(ids(job) if "jobs" in (job := stream.job()) else job["id"])
         server.report(job)
     assert seen == [singles[0], batched[:2], singles[1], batched[2:]]
-
-
-def test_a_declaration_takes_milliseconds_and_guards_its_lines(server, db, job_type):
-    settings = {"max_attempts": "unlimited", "timeout_ms": 1234, "max_active": 2}
-    assert [declare(server, job_type, **settings)["changed"] for _ in range(2)] == [True, False]
-    line(server, job_type, 1)
-    [job] = server.poll(job_type)
-    with db.store.read() as reader:
-        assert (reader.catalog().rules(job_type).timeout_ms, job["max_attempts"]) == (1234, None)
-    changed = {"type": job_type, "objects": ["x"]}
-    assert "in line" in problem(server.post("/v1/declarations", json=changed), 409)
-    assert declare(server, job_type, objects=["x"], force=True)["removed"] == ["max_active"]

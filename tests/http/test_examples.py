@@ -46,8 +46,10 @@ def test_node_worker_stops_a_cancelled_job_and_puts_another_off(server, db, proc
     assert db.job(job_id).attempt == 0
 
 
-def test_batch_worker_declares_its_type_and_fails_one_job_alone(server, processes):
+def test_batch_worker_fails_one_job_alone(server, db, processes):
+    db.declare("book", "account:{account}")
     ids = server.enqueue("book", *({"account": "ann", "cents": n} for n in (300, -900, -100)))
+    wait_until(lambda: db.states(ids[-1]) == ["waiting"])
     env = {"INTURN_URL": server.url}
     worker = processes.start(["node", "batch_worker.mjs"], cwd=EXAMPLES, env=env)
     worker.wait_for_log("Booked 3 in one batch.")
@@ -79,6 +81,7 @@ def test_php_producer_enqueues_with_plain_sql(kind, rig, node, processes):
 def test_the_requests_in_the_docs_work_in_their_order(serve, rig, tmp_path):
     server = serve(rig.url)
     rig.declare("greet", "person:{name}")
+    rig.declare("post", "account:{account}")
     requests = [b for b in blocks(ROOT / "docs" / "http.md", "sh") if b.startswith("curl")]
     curl = f"curl --fail-with-body --noproxy '*' {server.url}"
     shell("".join(requests).replace("curl localhost:8080", curl), tmp_path)

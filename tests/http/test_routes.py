@@ -104,8 +104,7 @@ def test_every_route_answers_as_the_document_says(server, db, job_type):
     [schedule] = call("GET /v1/schedules", query=named)["schedules"]
     assert (schedule["key"], schedule["payload"]) == ("k", {"on": "b"})
     assert call("POST /v1/unschedule", named) == {"changed": True}
-    declared = call("POST /v1/declarations", {"type": name, "max_size": 2, "backoff_ms": 5})
-    assert declared == {"type": name, "version": 1, "changed": True, "removed": []}
+    db.declare(name, max_size=2)
     call("POST /v1/jobs", [{"format": name, "depends_on": first}] * 2)
     [lost] = call("POST /v1/activations", wanted := {"types": [{"type": name, "batch": 5}]})
     retried = call("POST /v1/jobs/{id}/retry", query={"force": True}, id=lost["jobs"][1]["id"])

@@ -54,7 +54,7 @@ def declare(
     json: Json = False,
 ) -> None:
     """Declare a job type. A setting that is left out goes back to its default."""
-    settings = with_tick_payload(read_settings(type, **_converted(given)), payload, dashes="--")
+    settings = with_tick_payload(read_settings(type, **_converted(given)), payload)
     with opened(database, create=True) as store:
         changed, removed = declare_version(store, settings, force=force)
     version = settings.declaration.version

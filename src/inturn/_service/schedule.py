@@ -91,14 +91,12 @@ def remove_schedules(store: Store, job_type: str) -> int:
     return removed
 
 
-def with_tick_payload(
-    settings: TypeSettings, payload: str | None, dashes: str = ""
-) -> TypeSettings:
-    """Give the type's own schedule this JSON text as its payload. `dashes` begin a flag's name."""
+def with_tick_payload(settings: TypeSettings, payload: str | None) -> TypeSettings:
+    """Give the type's own schedule this JSON text as its payload."""
     declaration, _, schedule = settings
     if schedule is None:
         if payload is not None:
-            raise ConfigurationError(f"{dashes}payload goes with {dashes}cron or {dashes}every.")
+            raise ConfigurationError("--payload goes with --cron or --every.")
         return settings
     try:
         if payload is not None:
@@ -107,6 +105,6 @@ def with_tick_payload(
         CheckedEnvelopes(Catalog(declarations=[declaration])).add(schedule.envelope(0))
     except (InvalidJob, msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise ConfigurationError(
-            f"Every tick would fail, so give a {dashes}payload that fits. {error}"
+            f"Every tick would fail, so give a --payload that fits. {error}"
         ) from None
     return settings._replace(schedule=schedule)

@@ -17,7 +17,6 @@ from inturn._server.access import Access
 from inturn._server.dashboard import files
 from inturn._server.dashboard.data import DashboardData
 from inturn._server.http import (
-    declarations,
     enqueue,
     inputs,
     monitoring,
@@ -53,7 +52,6 @@ def node_app(
         *activations.endpoints(),
         *enqueue.endpoints(node, parsing),
         *schedules.endpoints(node.store),
-        *declarations.endpoints(node.store),
         *inputs.endpoints(node.store),
         *queue.read_endpoints(),
         *map(data.refreshing, queue.operate_endpoints()),
