@@ -16,8 +16,9 @@ TENANT_CAP = 2
 GIVE_UP_S = 2
 LONGEST_WAIT_S = 0.5  # This is between two attempts of a delivery.
 _ROUNDING_MS = 2
+_DEFAULT_ATTEMPTS = 5
 _COLUMNS = "id, type, state, envelope, result, error, attempt, activation, worker"
-_COLUMNS += ", created_at, started_at, changed_at, duplicate_of"
+_COLUMNS += ", created_at, started_at, changed_at, duplicate_of, max_attempts"
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Chore:
     started_at: int | None = None
     changed_at: int = 0
     duplicate_of: int | None = None
+    max_attempts: int | None = None  # It is set once a worker has named the retries.
     failures: dict[int, int] = field(default_factory=dict)  # each activation's start
     progress: dict[str, Any] | None = None  # It is that of the last activation.
 
@@ -111,11 +113,15 @@ class Chores:
 
 
 def remote(chores: Chores) -> Iterator[str]:
-    """Remote workers only complete, wait or lose their leases, none of which uses an attempt."""
+    """Remote workers only complete, wait or lose their leases, none of which uses an attempt.
+
+    Camunda's workers wait by failing, and each such failure grants the job one more attempt.
+    """
     for job in chores.of(*STATEMENTS):
         if job.result and job.result["reference"] != job.payload["reference"]:
             yield f"job {job.id} has the result of {job.result['reference']}"
-        if job.result and (job.attempt != 1 or job.failures):
+        granted = (job.max_attempts or _DEFAULT_ATTEMPTS) - _DEFAULT_ATTEMPTS
+        if job.result and not job.attempt - 1 == len(job.failures) == granted:
             yield f"job {job.id} used an attempt by waiting"
 
 

@@ -20,6 +20,7 @@ def export(job_id, start, end):
 
 KEYED = {"debounce_key": "k", "dedupe_key": "k"}
 GAVE_UP = {"error": "Gave up, because", "changed_at": 1900, "failures": {1: 0, 2: 1800}}
+WAITED = {"attempt": 2, "max_attempts": 6, "failures": {1: 0}}
 SOUND = [
     *(export(1, 0, 2), export(2, 1, 4), export(3, 3, 5)),
     chore(4, "convert", payload={"ending": "hangs"}, ran=(1, 2), worker="h:6", failures={1: 0}),
@@ -39,6 +40,7 @@ SOUND = [
     chore(18, "ring", payload={"alarm": "a"}, more={"time": 1000}, ran=(1, 2)),
     chore(19, "ring", payload={"alarm": "a"}, more={"time": 2000}, ran=(3, 4)),
     chore(20, "statement.batch", payload={"reference": "s"}, result={"reference": "s"}),
+    chore(21, "statement.rest", payload={"reference": "r"}, result={"reference": "r"}, **WAITED),
 ]
 SOUND[8].activation = 0
 # Each has a job, what is changed in it, and a part of the one finding. None removes the job.
@@ -68,7 +70,8 @@ FAULTS = [
     (19, {"result": {"start": 1.5}}, "before the last tick"),
     (19, {"created_at": 3100}, "after it was removed"),
     (20, {"result": {"reference": "t"}}, "has the result of t"),
-    (20, {"attempt": 2}, "used an attempt"),
+    (20, {"attempt": 2}, "job 20 used an attempt"),
+    (21, {"max_attempts": 5}, "job 21 used an attempt"),
 ]
 
 

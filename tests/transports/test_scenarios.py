@@ -113,10 +113,13 @@ def waits_without_using_an_attempt(worker):
     job_id, _ = line(worker, 2, max_attempts=1)
     worker.retry_later(worker.take(), HOUR_S)
     shown = reaches(worker, job_id, "retrying")
-    assert (shown["attempts"], shown["due_at"] - shown["changed_at"]) == ([], HOUR_S * 1000)
+    assert shown["due_at"] - shown["changed_at"] == HOUR_S * 1000
+    # Camunda's workers wait by failing the job and granting it another attempt.
+    failures = int(isinstance(worker, CAMUNDA))
+    assert len(shown["attempts"]) == failures
     act.retry_job(worker.rig.store, "tester", job_id)
     run = worker.take()
-    assert (run.id, run.attempt) == (job_id, 1)
+    assert (run.id, run.attempt, run.max_attempts) == (job_id, 1 + failures, 1 + failures)
 
 
 def hears_of_a_cancel(worker):

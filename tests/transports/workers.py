@@ -176,7 +176,7 @@ class Camunda(Worker):
         self._send("extend", run, timeout=1)
 
     def _run(self, key, job_id, retries, variables, headers):
-        """Each header is a string, and one without a value is left out."""
+        """Each header is a string, and most hold JSON."""
         names = {*FACTS, "depends_on"} - {"id", "group"}
         texts = {name: text for name, text in headers.items() if text != "unlimited"}
         facts = {name: json.loads(texts.get(name, "null")) for name in names}

@@ -22,7 +22,7 @@ async function jobHandler(job) {
     return job.fail({ errorMessage: "429", retries: job.retries, retryBackOff: 10 });
   }
   await client.updateJob({ jobKey: job.jobKey, changeset: { timeout: 600_000 } });
-  return job.complete({ double: 2 * n, attempt: job.customHeaders.attempt });
+  return job.complete({ double: 2 * n, attempt: job.customHeaders.attempt, retries: job.retries });
 }
 
 const create = (fields) =>

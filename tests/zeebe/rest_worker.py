@@ -22,7 +22,7 @@ async def handle(job):
         raise JobFailure("429", retries=job.retries, retry_back_off=10)
     changeset = models.JobChangeset(timeout=600_000)
     await job.client.update_job(job.job_key, data=models.JobUpdateRequest(changeset=changeset))
-    return {"double": 2 * job.variables["n"], "attempt": headers["attempt"]}
+    return {"double": 2 * job.variables["n"], "attempt": headers["attempt"], "retries": job.retries}
 
 
 async def main():

@@ -62,23 +62,19 @@ def test_the_worker_chooses_retries_and_back_off(rig, client):
         assert client.refusal(method, jobKey=job.key)[0] == "FAILED_PRECONDITION"
 
 
-def test_a_back_off_with_unchanged_retries_uses_no_attempt(rig, client):
+def test_unchanged_retries_are_not_used_up_and_the_attempt_header_counts_the_runs(rig, client):
+    """A worker that never lowers `retries` relies on that header to know when to stop."""
     rig.declare("task", max_attempts=1)
     first, second = rig.enqueue("task", "api"), rig.enqueue("task", "api")
-    for _ in range(2):
+    for attempt in ("1", "2", "3"):
         [job] = client.poll("task")
         wait_for_state(rig, "waiting", second)
-        assert (job.processInstanceKey, job.retries, rig.job(first).attempt) == (first, 1, 1)
+        assert (job.processInstanceKey, job.retries) == (first, 1)
+        assert json.loads(job.customHeaders)["attempt"] == attempt
         client.call("FailJob", jobKey=job.key, retries=1, retryBackOff=60_000, errorMessage="429")
         assert rig.states(first, second) == ["retrying", "waiting"]
-        assert (rig.job(first).attempt, rig.job(first).error) == (0, "429")
         rig.advance(60)
-    assert rig.rows("SELECT count(*) FROM inturn_attempts") == [(0,)]
-
-    [job] = client.poll("task")
-    operations.cancel(rig.store, first)
-    client.call("FailJob", jobKey=job.key, retries=1, retryBackOff=60_000)
-    assert rig.states(first) == ["cancelled"]
+    assert rig.rows("SELECT error FROM inturn_attempts") == [("429",)] * 3
 
 
 def test_unlimited_attempts_stay_unlimited_as_a_worker_counts_down(rig, client):

@@ -36,8 +36,8 @@ def test_the_client_works_and_produces_jobs(rest, processes, tmp_path, name):
     thrown, failed, waited = (
         rest.add(payload={"act": act, "n": 4}) for act in ("throw", "fail", "wait")
     )
-    assert result_of(rig, waited) == {"double": 8, "attempt": "1"}
+    assert result_of(rig, waited) == {"double": 8, "attempt": "2", "retries": 2}
     wait_for_state(rig, "failed", thrown, failed)
-    assert (rig.job(waited).activation, rig.job(thrown).error) == (2, "NO_FUNDS: too poor")
+    assert rig.job(thrown).error == "NO_FUNDS: too poor"
     assert rig.job(failed).attempt == 2 and "no luck" in rig.job(failed).error
     assert worker.alive

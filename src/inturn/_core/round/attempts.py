@@ -58,15 +58,13 @@ def end_unfinished(
     journal: Journal, job: Job, report: Report, rules: Declaration, rng: Random
 ) -> None:
     """End an attempt that failed, gave its job back or lost its lease."""
-    lost, yields = report.kind is Kind.LOSE, report.kind is Kind.YIELD
-    if _only_waits(job, report, rules):
-        yields, job.error = True, report.error or job.error
-    elif report.retries is not None:
+    lost = report.kind is Kind.LOSE
+    if report.retries is not None:
         job.max_attempts = min(job.attempt + max(0, report.retries), MAX_INT32)
     if report.unstarted:
         _undo_start(journal, job)
         return
-    if yields and not job.cancelling:
+    if report.kind is Kind.YIELD and not job.cancelling:
         job.attempt -= 1
         _run_again(journal, job, rules, report.delay_ms, job.error)
         return
@@ -95,13 +93,6 @@ def end_unfinished(
             _run_again(journal, job, rules, report.delay_ms, job.error)
         else:
             _run_again(journal, job, rules, backoff_ms(rules, job.attempt, rng), job.error)
-
-
-def _only_waits(job: Job, report: Report, rules: Declaration) -> bool:
-    """Camunda's workers have no `yield`. They fail with a back-off and unchanged retries."""
-    if report.retries is None or not report.delay_ms:
-        return False
-    return report.retries == (job.max_attempts or rules.max_attempts) - job.attempt + 1
 
 
 def _undo_start(journal: Journal, job: Job) -> None:
