@@ -172,6 +172,23 @@ def test_calls_that_wait_for_results_leave_memory_for_the_reports(rest):
         assert {answer.result().status_code for answer in answers} == {200}
 
 
+def test_the_limit_on_calls_that_wait_counts_fields_that_are_ignored(rest):
+    calls = 64 * MIB // 2_000_000
+    awaited = {"awaitCompletion": True, "requestTimeout": 50_000, "businessId": "x" * 2_000_000}
+    with ThreadPoolExecutor(calls) as threads:
+        answers = [threads.submit(rest.create, **awaited) for _ in range(calls)]
+        jobs = []
+        while len(jobs) < calls:
+            jobs += rest.activate()
+        refused = rest.create(**awaited | {"requestTimeout": 1})
+        for job in jobs:
+            rest.command(job, "completion")
+        assert {answer.result().status_code for answer in answers} == {200}
+    assert "Nothing was stored" in refusal(refused, 503)
+    assert refused.json()["title"] == "RESOURCE_EXHAUSTED"
+    assert rest.activate(requestTimeout=-1) == []
+
+
 def test_bad_requests_name_their_cause(rest):
     activate, create, asks = (
         "POST /v2/jobs/activation",

@@ -26,7 +26,7 @@ from inturn._stores.records import Standing
 
 PROTOCOL_VERSION = "8.8.0+inturn"
 _DEFAULT_WAIT_S = 15.0
-_MAX_WAITING_BYTES = 64 * MIB  # This is for the variables of all calls that wait for a result.
+_MAX_WAITING_BYTES = 64 * MIB  # This is for the requests of all calls that wait for a result.
 
 
 class Creation(NamedTuple):
@@ -39,6 +39,7 @@ class Creation(NamedTuple):
     tenant: str | None
     has_definition_key: bool
     has_start_instructions: bool
+    size: int  # These are the bytes of the whole request, which stays in memory during a wait.
 
 
 class Instance(NamedTuple):
@@ -83,7 +84,7 @@ class Instances:
         self, request: Creation, caller: Caller, timeout_ms: int, fetch: Collection[str] | None
     ) -> Instance:
         caller.require("read")
-        names, size = refusals.names_to_fetch("fetchVariables", fetch), len(request.variables)
+        names, size = refusals.names_to_fetch("fetchVariables", fetch), request.size
         ends_at = caller.answer_by(timeout_ms / 1000 if timeout_ms > 0 else _DEFAULT_WAIT_S)
         if self._waiting_bytes + size > _MAX_WAITING_BYTES:
             raise DatabaseBusy("Too many calls wait for a result. Nothing was stored. Try again.")

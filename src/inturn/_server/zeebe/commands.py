@@ -72,6 +72,7 @@ def _creation(request: Message) -> Creation:
         request.tenantId,
         has_definition_key=request.processDefinitionKey > 0,
         has_start_instructions=bool(request.startInstructions),
+        size=request.ByteSize(),
     )
 
 

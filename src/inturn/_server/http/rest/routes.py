@@ -184,6 +184,7 @@ class RestRoutes:
             request.tenant_id,
             has_definition_key=request.process_definition_key is not None,
             has_start_instructions=instructions not in (b"null", b"[]"),
+            size=len(call.http.body),
         )
         if request.await_completion:
             names = decode(bytes(request.fetch_variables), _NAMES, "field fetchVariables")
