@@ -49,7 +49,7 @@ groups:
           summary: "{{ $labels.type }} jobs wait over five minutes for a worker"
           description: Add workers, or raise the type's limits. `inturn why ID` says which.
 
-      # A line behind a job that keeps failing is usually one customer's outage, so it is left out.
+      # A line whose jobs keep failing is usually one customer's outage, so it is left out.
       - alert: InturnLongLine
         expr: max(inturn_queue_line_jobs{cause="other"}) > 1000
         for: 10m

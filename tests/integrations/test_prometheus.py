@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import inturn
 from inturn._api.registry import registry_of
+from inturn._core.reports import Kind
 from inturn._inspect.line_causes import lines_by_cause
 from inturn._server.monitoring import metrics
 from inturn.metrics import QueueCollector, WorkerCollector
@@ -124,6 +125,40 @@ def test_long_lines_are_sorted_by_what_holds_them_up(rig, node):
     rig.advance(100)
     node.round()
     assert rig.states(1) == ["active"] and lines_by_cause(rig.store) == expected
+
+
+def test_a_line_whose_jobs_each_fail_their_only_attempt_is_failing(rig, node):
+    for name in "paid", "shipped":
+        rig.declare(name, max_attempts=1)
+    rig.insert(*[{"format": name, "objects": ["dead"]} for name in ("paid", "shipped") * 4])
+    rig.insert(*[{"format": "paid", "objects": ["hanging"]}] * 3)
+    stream = node.open("paid", "shipped")
+    node.round()
+    for waiting in 6, 5:
+        rig.advance(30)  # The request times out.
+        node.round()
+        node.fail(min(stream.take(), key=lambda job: job.id))
+        node.round()
+        rig.advance(20)
+        assert lines_by_cause(rig.store) == {"failing": [waiting], "paused": [], "other": [2]}
+
+    rig.advance(60)
+    node.round()
+    node.complete(stream.take()[0])  # The endpoint is back, but slow.
+    node.round()
+    assert lines_by_cause(rig.store) == {"failing": [], "paused": [], "other": [4, 2]}
+
+
+@pytest.mark.databases("sqlite")
+def test_a_job_that_asks_to_wait_is_failing_also_while_it_runs(rig, node):
+    rig.declare("t")
+    rig.insert(*[{"format": "t", "objects": ["throttled"]}] * 3)
+    stream = node.open("t")
+    node.round()
+    node.report(stream.take()[0], Kind.YIELD, delay_ms=1000)
+    rig.advance(2)
+    node.round()
+    assert rig.states(1) == ["active"] and lines_by_cause(rig.store)["failing"] == [2]
 
 
 def test_the_alert_rules_pass_their_tests():
