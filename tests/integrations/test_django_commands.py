@@ -21,7 +21,7 @@ def test_call_command(url, kind, example, run):
     env = probe(url, kind, DATABASES={"default": default, "other": other})
     folder = example("django_bank")
     log = run("manage.py", "test", "--noinput", "probe.command_checks", cwd=folder, env=env)
-    assert re.search(r"Ran 6 tests.*\sOK\s", log, re.DOTALL)
+    assert re.search(r"Ran 7 tests.*\sOK\s", log, re.DOTALL)
 
 
 def test_the_commands_use_the_projects_database(rig, kind, example, run, processes):

@@ -9,12 +9,17 @@ from enum import Enum
 from typing import Any
 
 
-def add_parameters(parser: ArgumentParser, command: Any) -> None:
+def add_parameters(
+    parser: ArgumentParser, command: Any, types: Mapping[str, type] | None = None
+) -> None:
+    """A value stays text, unless `types` has its key."""
     groups: dict[str | None, Any] = {None: parser}
     for key, parameter in parameters_of(command).items():
         if (heading := parameter.rich_help_panel) not in groups:
             groups[heading] = parser.add_argument_group(heading.lower())
-        shared = {"default": SUPPRESS, "help": _help(parameter)}
+        shared: dict[str, Any] = {"default": SUPPRESS, "help": _help(parameter)}
+        if types and key in types:
+            shared["type"] = types[key]
         if _is_positional(parameter):
             metavar = (parameter.metavar or key).strip("[].")
             nargs = "*" if parameter.nargs == -1 else None if parameter.required else "?"

@@ -42,6 +42,7 @@ def commands() -> dict[str, Any]:
 
 class InturnCommand(BaseCommand):
     _program = "python manage.py"
+    _bad_value_code = 2
 
     def run_from_argv(self, argv: list[str]) -> None:
         is_script = argv[0].endswith(".py") and os.path.basename(argv[0]) != "__main__.py"
@@ -62,7 +63,7 @@ class InturnCommand(BaseCommand):
             with called_by(who):
                 invoke(commands()[name], options)
         except typer.BadParameter as error:
-            raise CommandError(error.format_message(), returncode=2) from None
+            raise CommandError(error.format_message(), returncode=self._bad_value_code) from None
         except typer.Exit as ending:
             if code := ending.exit_code:
                 text = f"inturn {name} did not succeed. Its output says why."

@@ -83,6 +83,20 @@ class CommandChecks(TransactionTestCase):
             with self.assertRaises(TypeError):
                 inturn("cancel", state="new", **keywords)
 
+    def test_inturn_worker_keeps_the_exit_codes_and_the_types_of_release_1(self):
+        for flag in "--concurrency", "--processes", "--lease":
+            with self.assertRaises(CommandError) as caught:
+                call_command("inturn_worker", flag, "0", "--drain")
+            self.assertEqual(caught.exception.returncode, 1, flag)
+        command = load_command_class("inturn.django", "inturn_worker")
+        for flag in "--concurrency", "--grace", "--log-format":
+            with patch("sys.stderr", io.StringIO()), self.assertRaises(SystemExit) as caught:
+                command.run_from_argv(["manage.py", "inturn_worker", flag, "many"])
+            self.assertEqual(caught.exception.code, 2, flag)
+        parser = command.create_parser("manage.py", "inturn_worker")
+        options = parser.parse_args(["--concurrency=4", "--lease=7.5"])
+        self.assertEqual((options.concurrency, options.lease, options.grace), (4, 7.5, 25))
+
     def test_an_alias_leads_to_its_database_and_advice_repeats_it(self):
         transfer.enqueue("ann", "bo", 1)
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
