@@ -161,6 +161,21 @@ def test_a_request_that_another_site_may_have_made_is_refused(visit, site, proje
     assert pause(client, "behind a proxy", headers=proxied).status_code == 200
 
 
+def test_a_trusted_origin_makes_up_for_a_port_that_a_proxy_has_dropped(visit):
+    client = visit("zoë")
+
+    def from_origin(origin, **more):
+        headers = {"Origin": origin, "X-Forwarded-Host": "public.example", **more}
+        return pause(client, "on another port", headers=headers)
+
+    assert from_origin("http://public.example:8080").status_code == 200
+    assert from_origin("http://public.example:8081").status_code == 403
+    sibling = from_origin("http://public.example:8080", **{"Sec-Fetch-Site": "same-site"})
+    assert sibling.status_code == 403
+    refused = from_origin("http://other.example")
+    assert refused.status_code == 403 and "USE_X_FORWARDED_HOST" in refused.json()["detail"]
+
+
 def test_in_a_browser_an_expired_login_leads_back_to_the_same_place(page, site, project):
     def log_in(name):
         page.get_by_label("Username").fill(name)

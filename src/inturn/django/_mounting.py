@@ -22,11 +22,15 @@ _starting = threading.Lock()
 
 
 def call_mounted(
-    application: ASGIApp, request: HttpRequest, rest: str, extra: Mapping[str, object]
+    application: ASGIApp,
+    request: HttpRequest,
+    rest: str,
+    extra: Mapping[str, object],
+    host: str | None = None,
 ) -> HttpResponseBase:
     """The application is mounted at the request's path less `rest`. Its scope also gets `extra`."""
     headers = {name.lower(): value for name, value in request.headers.items()}
-    headers["host"] = request.get_host()  # This follows ALLOWED_HOSTS and USE_X_FORWARDED_HOST.
+    headers["host"] = host or request.get_host()  # That follows USE_X_FORWARDED_HOST.
     scope = {
         "type": "http",
         "asgi": {"version": "3.0"},

@@ -5,6 +5,7 @@ from probe_settings import DATABASES
 
 DEBUG = False
 ALLOWED_HOSTS = ["127.0.0.1", "public.example"]
+CSRF_TRUSTED_ORIGINS = ["http://public.example:8080", "http://other.example"]
 USE_X_FORWARDED_HOST = True
 ROOT_URLCONF = "probe.urls"
 STATIC_URL = "/static/"
