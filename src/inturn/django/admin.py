@@ -75,4 +75,6 @@ def _may(request: Any, action: str) -> bool:
 
 
 if apps.is_installed("django.contrib.admin"):
+    if admin.site.is_registered(Queue):  # An earlier app has registered every model that it found.
+        admin.site.unregister(Queue)
     admin.site.register(Queue, QueueAdmin)

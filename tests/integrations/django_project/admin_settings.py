@@ -14,7 +14,7 @@ DATABASES["default"]["ATOMIC_REQUESTS"] = True
 DATABASES["other"] = {"ENGINE": "django.db.backends.sqlite3", "NAME": "other.db"}
 INSTALLED_APPS = [
     *(f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages")),
-    *("inturn.django", "bank"),
+    *("registering", "inturn.django", "bank"),
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
