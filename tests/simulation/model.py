@@ -31,6 +31,7 @@ class Job:
     cancelling: bool = False
     limit: int = MAX_SIZE  # A batch with this job is no larger.
     joined: bool = False  # It runs behind other jobs of its batch.
+    runs_with: list | None = None  # These jobs, itself among them, were last started together.
     payload: tuple = ()
     debounce_key: str | None = None
     has_started: bool = False
@@ -100,6 +101,18 @@ class Model:
             return False
         return True
 
+    def force(self, verb, job):
+        """Take an active job back with its batch. A report that is on its way no longer counts."""
+        jobs = job.runs_with
+        self.seen |= {f"forced {verb}", f"forced {'a batch' if jobs[1:] else 'one job'}"}
+        self.seen |= {"forced before a report" for each, _ in self._reports if each == jobs}
+        self._reports = [report for report in self._reports if report[0] != jobs]
+        job.cancelling = verb == "cancel"
+        self._settle_together(jobs, "yield")
+        for each in jobs:
+            each.starts, each.progress = each.starts + 1, None
+        self._move_up()
+
     def round(self):
         """Do everything but start jobs."""
         for job in self.jobs:
@@ -144,7 +157,7 @@ class Model:
             self._overtaken = others | overtaken
             self.seen |= {"tenants took turns"} if rivals else set()
         self.seen |= {"inherited"} if priority != job.priority else set()
-        self._begin_attempt(job)
+        self._begin_attempt(job, [job])
 
     def start_batch(self, first, jobs):
         """Any batch will do that has the first ready job, keeps the rules and could not grow."""
@@ -154,11 +167,12 @@ class Model:
         assert not any(self._may_run_together([*jobs, other]) for other in others)
         for job in jobs:
             job.joined = job is not first and job.state == "waiting"
-            self._begin_attempt(job)
+            self._begin_attempt(job, jobs)
             self.seen |= {"joined a batch"} if job.joined else set()
         self._members |= set(jobs[1:])
 
-    def _begin_attempt(self, job):
+    def _begin_attempt(self, job, together):
+        job.runs_with = together
         job.state, job.attempt, job.has_started = "active", job.attempt + 1, True
         self.seen |= {"a start cleared progress"} if job.progress else set()
         job.starts, job.progress = job.starts + 1, None

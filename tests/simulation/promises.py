@@ -74,7 +74,7 @@ class Promises:
         self.policy = Policy(self, require)
         self._mates = {}  # This has, for each activation, the other jobs of its batch.
         self.dependents = None  # This checks the promises about groups and dependents.
-        self.schedules = self.progress = None  # Likewise for these.
+        self.schedules = self.progress = self.forcing = None  # Likewise for these.
         self._tokens = {}
         self._starts = defaultdict(list)
         self._changes = 0
@@ -137,7 +137,7 @@ class Promises:
             if old.batch and old.node is not None:
                 batches[old.batch].append(old)
         for first, jobs in batches.items():
-            if self._is_tampered(first, *(old.id for old in jobs)):
+            if self.is_tampered(first, *(old.id for old in jobs)):
                 continue
             pairs = [(old, self.rows[old.id]) for old in jobs]
             going_on = {
@@ -150,7 +150,7 @@ class Promises:
             }
             require(len(going_on) == 1 and len(done) <= 1, "a batch ends as a whole", pairs)
 
-    def _is_tampered(self, *ids):
+    def is_tampered(self, *ids):
         return not (self.edited | self.deleted).isdisjoint(ids)
 
     def _check_tenants(self):
@@ -207,6 +207,9 @@ class Promises:
         current = old.activation == job.number and old.node is not None
         require(current or outcome != "ACCEPTED", "fenced", job.number, old)
         require(not current or outcome != "STALE", "a late report counts", job.number, old)
+        if (job.id, job.number) in self.forcing.taken:
+            require(outcome == "STALE", "forced: fenced", job.number, old)
+            self.seen["a report came after a forced command"] += 1
         self.seen[outcome] += 1
 
     def _check_change(self, old, new):
@@ -218,7 +221,8 @@ class Promises:
             [row.id for row in self.before.values() if row.slot == old.slot] if old.batch else []
         )
         restarted = new.state == "active" and new.activation != old.activation
-        if old.batch and old.node is not None and self._is_tampered(old.batch, *mates):
+        is_forced = old.id in self.forcing.taking  # That has checks of its own.
+        if is_forced or (old.batch and old.node and self.is_tampered(old.batch, *mates)):
             pass
         elif len(mates) > 1 and new.activation - restarted > old.activation:
             require(new.lost == old.lost, "a batch's loss is not counted", old, new)
@@ -261,7 +265,7 @@ class Promises:
             number
             for number, word in self.said[job_id]
             if word == "fail"
-            or (word == "halve" and all(map(self._is_tampered, self._mates[job_id, number])))
+            or (word == "halve" and all(map(self.is_tampered, self._mates[job_id, number])))
         ]
 
     def _ran_out(self, row):

@@ -13,6 +13,7 @@ from inturn._core.progress import JobProgress
 from inturn._core.reports import Kind, Part, Report
 from inturn._node.progress import ProgressWriter
 from inturn._node.schedules import enqueue_due
+from inturn._service import act
 from inturn._service.schedule import new_schedule, remove_schedule, save_schedule
 from inturn._stores import tables
 from tests.simulation.model import (
@@ -85,6 +86,9 @@ asides = st.tuples(
         st.tuples(st.just("say"), st.integers(0, 8)), schedules.map(lambda s: ("schedule", *s))
     ),
 )
+forced = st.tuples(
+    st.integers(0, 40), st.tuples(st.just("force"), st.sampled_from(["retry", "cancel"]), picks)
+)
 OPENING = [
     ("schedule", ("hold", "k"), TIMINGS[0], "p"),
     ("schedule", ("go on", "k"), TIMINGS[2], "q"),
@@ -142,6 +146,21 @@ class Pair:
         self._command("retry", candidates[pick % len(candidates)])
         self.round()
 
+    def force(self, verb, pick):
+        """The worker then says that it has completed its jobs, which must change nothing."""
+        if not (active := [job for job in self.model.jobs if job.state == "active"]):
+            return
+        job = active[pick % len(active)]
+        getattr(act, f"{verb}_job")(self.rig.store, operations.ACTOR, job.id, force=True)
+        self.node.engine.inbox.hint(hints.READY)
+        self.model.force(verb, job)
+        for jobs, pushed in [run for run in self.running if job in run[0]]:
+            self.running.remove((jobs, pushed))
+            parts = [Part(each.id, each.number) for each in pushed.members]
+            report = Report(pushed.id, pushed.number, Kind.COMPLETE, parts=parts)
+            self.node.engine.inbox.submit(report)
+        self._compare()
+
     def advance(self):
         self.rig.advance(STEP_S)
         self.model.now += STEP_S
@@ -188,8 +207,9 @@ class Pair:
         ready = [job for job in self.model.jobs if job.state == "ready"]
         self.model.round()
         self._take_pushes()
-        # A round may have read a job that gave up in it. It then asks for another round at once.
-        if any(job.state in ("failed", "held") for job in ready) and self._could_start():
+        # A round may have read a job that gave up or was replaced in it. It then asks for another
+        # round at once.
+        if any(j.state in ("failed", "held", "duplicate") for j in ready) and self._could_start():
             assert self.node.engine.step() == 0
             self._take_pushes()
         assert not self._could_start()
@@ -240,7 +260,8 @@ class Pair:
         self.seen.update([*states.values(), *self.model.seen])
 
 
-def test_the_engine_agrees_with_the_model(rig, kind):
+def test_the_engine_agrees_with_the_model(rig, kind, monkeypatch):
+    monkeypatch.setattr(act, "HOLD_S", 0)  # No job is reserved here.
     for name, rules in TYPES.items():
         rig.declare(name, "{on[*]}", **RULES | rules)
     seen = Counter()
@@ -256,10 +277,11 @@ def test_the_engine_agrees_with_the_model(rig, kind):
         st.lists(jobs, min_size=8, max_size=20),
         st.lists(actions, min_size=25, max_size=40),
         st.lists(asides, min_size=15, max_size=20),
+        st.lists(forced, min_size=3, max_size=3),
     )
-    def agree(backlog, script, extras):
+    def agree(backlog, script, extras, commands):
         pair, script = Pair(rig, seen), list(script)
-        for place, action in extras:
+        for place, action in extras + commands:
             script.insert(place, action)
         try:
             for name, *arguments in [
@@ -277,6 +299,8 @@ def test_the_engine_agrees_with_the_model(rig, kind):
     assert set(seen) >= {"scheduled", *IN_LINE, *ENDED}
     assert set(seen) >= {"inherited", "tenants took turns", "a tenant at its cap"}
     assert set(seen) >= {"joined a batch", "halved"}
+    assert set(seen) >= {"forced retry", "forced cancel", "forced one job", "forced a batch"}
+    assert "forced before a report" in seen
     assert set(seen) >= {"gave up", "gave up while it waited", "another payload"}
     assert set(seen) >= {f"replaced while {state}" for state in ("scheduled", "waiting", "ready")}
     assert set(seen) >= {"due at max_debounce", "too late to replace"}

@@ -11,11 +11,11 @@ from inturn._core.leases import Contact
 from inturn._core.lines import Lines
 from inturn._core.rates import Rate
 from inturn._core.reports import Outcome
-from inturn._core.round import admit, attempts, batches, debounce, failure_jobs, giving_up
+from inturn._core.round import admit, attempts, batches, debounce, failure_jobs, giving_up, settle
 from inturn._core.trouble import Trouble
 from inturn._node import patrol
 from inturn._stores.sqlite.sql import SqliteSql
-from tests.simulation import policy, progress, schedules
+from tests.simulation import forcing, policy, progress, schedules
 from tests.simulation.promises import Broken
 from tests.simulation.world import World
 
@@ -31,6 +31,7 @@ SITUATIONS = {
     *("a waiter joined a batch", "stepped back", "batch taken back"),
     "batch committed by its handler",
     *("cancelled as a dependent", "callback after a member that was reported"),
+    *forcing.SITUATIONS,
     *policy.SITUATIONS,
     *progress.SITUATIONS,
     *schedules.SITUATIONS,
@@ -90,6 +91,15 @@ def ends_but_for_one(journal, jobs, *rest):
     return apply_to_batch(journal, jobs[:-1] or jobs, *rest)
 
 
+def taken_back_unfenced(settler, *arguments):
+    activations = [(job, job.activation) for job in settler._held.jobs.values()]
+    others = take_back(settler, *arguments)
+    for job, activation in activations:
+        job.activation = activation
+    return others
+
+
+take_back = settle._Settler.take_back
 hand_over, may_join = Lines.hand_over, batching._Batch._may_join
 apply_to_batch = batches.apply_report
 SABOTAGE = {
@@ -129,6 +139,10 @@ SABOTAGE = {
         (failure_jobs, "_is_failure_job", lambda _: False),
         "one failure job",
     ),
+    "a forced command fences nothing": (
+        (settle._Settler, "take_back", taken_back_unfenced),
+        "forced: fenced",
+    ),
     "pauses are not read": (rewritten("READ_FLOWS", "paused", "0"), "pause"),
 }
 # Few seeds show these, so one that did is tried first. That only saves time.
@@ -142,6 +156,7 @@ LIKELY_SEEDS = {
     "a job that has started is replaced": 52,
     "a key is put off for ever": 3,
     "no job gives up": 5,
+    "a forced command fences nothing": 8,
 }
 
 

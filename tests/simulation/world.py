@@ -21,6 +21,7 @@ from inturn._service.repair import repair
 from inturn._stores.sqlite.borrowed import DIALECT
 from tests.simulation import policy
 from tests.simulation.dependents import Dependents
+from tests.simulation.forcing import Forcing
 from tests.simulation.nodes import BATCH_SIZE, REMOTE_LEASE_MS, Node
 from tests.simulation.progress import Progress
 from tests.simulation.promises import FINAL, Order, Promises, require
@@ -76,6 +77,7 @@ class World:
         self.dependents = self.promises.dependents = Dependents(self.promises, seed)
         self.schedules = self.promises.schedules = Schedules(self, seed)
         self.progress = self.promises.progress = Progress(self, seed)
+        self.forcing = self.promises.forcing = Forcing(self, seed)
         self.database.on_commit = self._committed
         self.trace = []
         self.running = []  # (worker, activation)
@@ -160,6 +162,7 @@ class World:
                 self.work(*run)
         self.schedules.step()
         self.progress.step()
+        self.forcing.step()
 
     def note(self, *event):
         self.trace.append((self.database.now % 10**9, *event))
