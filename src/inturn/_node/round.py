@@ -36,8 +36,10 @@ def run_round(tx: RoundTx, request: Request, rng: Random) -> Effects:
     abandoned = _find_abandoned(tx, request) if request.tick else leases.Abandoned()
     agenda = survey.draw_up_agenda(request, abandoned.reports)
     opening = tx.open(request, agenda)
-    if request.commands and (firsts := survey.firsts_of_forced(request, opening)):
-        agenda, opening = survey.with_firsts(agenda, opening, firsts, tx.read_jobs(firsts))
+    if request.commands:
+        opening = survey.in_order_of_commands(request, opening)
+        if firsts := survey.firsts_of_forced(request, opening):
+            agenda, opening = survey.with_firsts(agenda, opening, firsts, tx.read_jobs(firsts))
     inflow, woken = dependents.wake(tx, request, opening.inflow) if opening.inflow else (None, None)
     examined = _examine(tx, inflow, request) if inflow else None
     taken = survey.choose_jobs(request, agenda, opening, examined)

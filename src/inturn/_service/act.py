@@ -81,13 +81,14 @@ def command_each(
     def records(changed: list[int]) -> list[Record]:
         return [Record(actor, action_of(command), f"job {each}", each) for each in changed]
 
-    return _command(store, ids, command, lambda changed, _: records(changed))
+    ordered = sorted(ids, reverse=command.verb == "cancel")
+    return _command(store, ordered, command, lambda changed, _: records(changed))
 
 
 def command_jobs(
     store: Store, ids: Collection[int], command: Command, record: Record | None
 ) -> dict[int, CommandResult]:
-    """Apply a command to a small batch of jobs. The record commits with the first change."""
+    """Apply a command to a few jobs, in their order. The record commits with the first change."""
     return _command(store, ids, command, lambda _, first: [record] if record and first else [])
 
 

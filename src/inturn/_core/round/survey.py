@@ -46,6 +46,12 @@ def draw_up_agenda(request: Request, abandoned: Sequence[Report]) -> Agenda:
     return Agenda(completions, reports, known, unknown, watched, members)
 
 
+def in_order_of_commands(request: Request, opening: Opening) -> Opening:
+    """The budget may have room for only some, and a cancel must take the back of a line first."""
+    places = {job_id: place for place, job_id in enumerate(request.commands)}
+    return replace(opening, jobs=sorted(opening.jobs, key=lambda job: places.get(job.id, -1)))
+
+
 def firsts_of_forced(request: Request, opening: Opening) -> set[int]:
     """A job is taken back with its whole batch, which is found through the batch's first job."""
     commands = request.commands
