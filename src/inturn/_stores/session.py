@@ -32,6 +32,9 @@ class Session(ABC):
     def send_now(self) -> None:  # noqa: B027
         """Let the server begin on what is queued, if the driver can do so without waiting."""
 
+    def allow_long_joins(self) -> None:  # noqa: B027
+        """Let the next statement join the texts of many rows, if the database limits that."""
+
     def write(self, statement: str, rows: Sequence[object]) -> None:
         """Queue a statement whose only parameter is a batch, unless the batch is empty."""
         if rows:
@@ -60,6 +63,10 @@ class Session(ABC):
 
     def rows(self, statement: str, *parameters: object) -> Rows:
         return self.query(statement, *parameters)()
+
+    def many_rows(self, statement: str, columns: int, *parameters: object) -> Rows:
+        """Read thousands of rows, in any order, whose columns are integers or short texts."""
+        return self.rows(statement, *parameters)
 
     def value(self, statement: str, *parameters: object) -> Any:
         """The first column of the first row, or None without one."""

@@ -48,8 +48,7 @@ class SqlBlocks:
     def sum_up(self, block: int) -> Summary:
         short = f"CASE WHEN {self._session.sql.OBJECTS_SIZE} <= {_LONGEST_NAMES} THEN j.objects END"
         statement = _SUM_UP.format(joined=self._own.joined.format(short), jobs=self._own.in_range)
-        if self._own.before_joining:
-            self._session.query(self._own.before_joining)
+        self._session.allow_long_joins()
         [row] = self._session.rows(statement, ids_in(block).start, ids_in(block).stop)
         text, with_objects, unknown, last_turn, last_change, unended = row
         names = None if unknown else _names(text or "", with_objects)

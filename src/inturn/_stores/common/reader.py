@@ -44,6 +44,7 @@ from inturn._stores.session import Later, Rows, Session
 
 _EXACT_COUNT = 2000  # A higher count may include completed jobs that were deleted by hand.
 _LEAN_BYTES = 512
+_MANY_MARKS = 10_000
 _LOWEST_DIGEST = -(2**63)  # Digests are signed.
 
 _READ_DECLARED = "SELECT type, version FROM inturn_types WHERE declaration IS NOT NULL"
@@ -399,6 +400,9 @@ class SqlReader:
     def _marks(self, shelf: Shelf, clauses: str, *parameters: int) -> Later[list[Mark]]:
         """Read the shelf's jobs that the clauses select. They are returned the oldest first."""
         statement = f"SELECT changed_at, id FROM {self._own.shelves(shelf.state).rows} {clauses}"
+        if parameters[-1] > _MANY_MARKS:  # Each of the clauses ends in its limit.
+            many = self._session.many_rows(statement, len(Mark._fields), *shelf, *parameters)
+            return lambda: sorted({Mark(*row) for row in many})
         answer = self._session.query(statement, *shelf, *parameters)
         return lambda: sorted({Mark(*row) for row in answer()})
 

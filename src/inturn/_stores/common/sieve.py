@@ -7,6 +7,7 @@ key. It never leaves out a job that is selected, and says of each whether there 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import msgspec
 
@@ -23,10 +24,11 @@ _INLINE_BYTES = 2048
 # Admission has not worked out these values, or will do so again. It has seen a duplicate, and a
 # job that is scheduled for later, so if one of those is without objects then it has none.
 _NO_TYPE = "j.type = ''"
-NO_OBJECTS = """(j.turn = 0 AND (
-    j.state = 'parked' OR j.objects IS NULL AND j.state <> 'duplicate'
+NO_OBJECTS = """(
+    j.state = 'parked'
+    OR j.turn = 0 AND j.objects IS NULL AND j.state <> 'duplicate'
     AND NOT (j.state = 'scheduled' AND coalesce(j.wake_at, 0) > j.changed_at)
-))"""
+)"""
 _NO_TENANT = "(j.turn = 0 OR j.state IN ('parked', 'scheduled'))"
 _CHANGED_AT = "CASE WHEN j.changed_at = 0 THEN j.created_at + ? ELSE j.changed_at END"
 
@@ -34,8 +36,9 @@ _CHANGED_AT = "CASE WHEN j.changed_at = 0 THEN j.created_at + ? ELSE j.changed_a
 _READ = """
     SELECT j.id, j.state, coalesce(nullif(j.changed_at, 0), j.created_at), j.turn, {error}{details}
     FROM {jobs}
-    AND CASE WHEN {possible} THEN TRUE ELSE FALSE END ORDER BY j.id DESC LIMIT ?
+    AND CASE WHEN {possible} THEN TRUE ELSE FALSE END {first}
 """
+_READ_COLUMNS = 5
 _DETAILS = f""",
     CASE WHEN {{doubt}} THEN {{size}} END, j.created_at, j.type, j.version, j.tenant,
     CASE WHEN {{doubt}} THEN CASE WHEN {{size}} <= {_INLINE_BYTES} THEN {{envelope}} END END,
@@ -63,7 +66,6 @@ class SieveSql:
     has: str  # This is completed with a column, and is true if that contains a parameter's text.
     matches: str  # This is true if `j.envelope` has a match of a regular expression.
     joined: str  # This is completed with a text, and joins those of all rows with commas.
-    before_joining: str | None = None  # This statement lets the result of that be long.
 
 
 class SqlSieve:
@@ -92,9 +94,16 @@ class SqlSieve:
             details=details if self._doubts else "",
             jobs=jobs,
             possible=possible,
+            # Without a limit MySQL needs no temporary table.
+            first="ORDER BY j.id DESC LIMIT ?" if len(ids) > limit else "",
         )
-        found = []
-        for row in self._session.rows(statement, *bounds, *values, limit):
+        parameters, found = [*bounds, *values, *[limit] * (len(ids) > limit)], []
+        if self._doubts:
+            rows = self._session.rows(statement, *parameters)
+        else:
+            rows = self._session.many_rows(statement, _READ_COLUMNS, *parameters)
+        # A store may divide a long batch, and then answers for each part in turn.
+        for row in sorted(rows, key=itemgetter(0), reverse=True)[:limit]:
             job = Job(row[0], 0, 0, None, row[1], changed_at=row[2], turn=row[3], error=row[4])
             if doubtful := len(row) > 5 and row[5] is not None:
                 job.size, job.created_at, job.type, job.version, job.tenant = row[5:10]
@@ -105,7 +114,9 @@ class SqlSieve:
     def count(self, ids: Ids) -> tuple[Counter[str], int]:
         (jobs, bounds), (possible, values) = self._jobs(ids), _all(self._conditions)
         statement = _COUNT.format(doubt=self._doubt(), jobs=jobs, possible=possible)
-        counts = Counter(dict[str, int](self._session.rows(statement, *bounds, *values)))
+        counts = Counter[str]()
+        for state, count in self._session.rows(statement, *bounds, *values):
+            counts[state] += count
         return counts, counts.pop("", 0)
 
     def _jobs(self, ids: Ids) -> _Condition:

@@ -23,7 +23,6 @@ READER_SQL = ReaderSql(
         has="instr(CAST({} AS BINARY), CAST(? AS BINARY)) > 0",
         matches="j.envelope REGEXP ?",
         joined="group_concat({})",
-        before_joining=f"SET SESSION group_concat_max_len = {2**23}",
     ),
     divided_by="DIV",
     read_locks="""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+import msgspec
 import pymysql
 
 from inturn._core.errors import (
@@ -29,7 +30,9 @@ from inturn._stores.session import (
 )
 from inturn._stores.urls import Address
 
+LONGEST_JOINED = 2**23  # `group_concat` cuts its text at this, or at max_allowed_packet.
 _SQL = MysqlSql()
+_unpack = msgspec.json.Decoder(Rows).decode
 _BUSY = (1205, 1213)  # These are the codes of a lock wait timeout and of a deadlock.
 _CANNOT_LOG = 1665  # The binary log takes only statements, and InnoDB needs it to take rows.
 _DENIED = (1142, 1143)  # The user lacks a privilege on a table, or on a column.
@@ -87,6 +90,24 @@ class MysqlSession(Session):
             return [row for answer in answers for row in answer[0]]
 
         return result
+
+    def many_rows(self, statement: str, columns: int, *parameters: object) -> Rows:
+        """The server packs them into one JSON text, because PyMySQL is slow to read each row."""
+        names = ", ".join(f"c{n}" for n in range(columns))
+        packed = f"""
+            WITH answer ({names}) AS ({statement})
+            SELECT count(*), group_concat(json_array({names})) FROM answer
+        """
+        self.allow_long_joins()
+        parts = self.rows(packed, *parameters)
+        with suppress(msgspec.DecodeError):
+            rows = [row for _, text in parts for row in _unpack(f"[{text or ''}]")]
+            if len(rows) == sum(count for count, _ in parts):
+                return rows
+        return self.rows(statement, *parameters)  # The text was cut short.
+
+    def allow_long_joins(self) -> None:
+        self.query(f"SET SESSION group_concat_max_len = {LONGEST_JOINED}")
 
     def write_group(self, statement: str, rows: Sequence[object], *values: object) -> None:
         super().write_group(statement, list(rows), *values)
