@@ -4,7 +4,8 @@ A block's summary has a short hash of each object that any of its jobs has. It o
 which blocks it can skip, so a block without a summary is merely slower to look through.
 
 A node sums up a block once admission has left it far behind, outside any round. The rare round that
-admits a job so far back marks its block as stale. So a summary never lacks an admitted job.
+admits a job so far back, or takes one there to or past admission on a command, marks its block as
+stale. So a summary can lack only new jobs, and a scan for those uses none from the first one on.
 """
 
 import struct
@@ -45,11 +46,14 @@ def summed_up_before(last_id: int) -> int:
     return max(0, block_of(last_id - LAG))
 
 
-def made_stale(admitted: Iterable[Job], last_id: int) -> set[int]:
-    """The blocks whose summaries may be wrong now that admission has looked at these jobs."""
+def made_stale(admitted: Iterable[Job], commanded: Iterable[Job], last_id: int) -> set[int]:
+    """The blocks whose summaries may be wrong now that a round has changed these jobs."""
     if not (before := summed_up_before(last_id) * SIZE):
         return set()
-    return {block_of(job.id) for job in admitted if job.id < before and job.objects}
+    # A retry revives a job that had ended, and the objects of one without a place may be unknown.
+    placeless = (job for job in commanded if job.state in ("scheduled", "parked") or not job.turn)
+    old = [job for job in (*admitted, *placeless) if job.id < before]
+    return {block_of(job.id) for job in old if job.objects or not job.turn or job.state == "parked"}
 
 
 def hashes(names: Collection[str] | None) -> str:

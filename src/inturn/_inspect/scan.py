@@ -35,6 +35,7 @@ INDEX_COST, _MOST_INDEXED = 8, 200_000
 # While jobs are running, a search pauses so that it looks at no more than this many in a second.
 # Whatever its speed, a pause is between these multiples of the step before it.
 _SEARCHED_PER_S, _PAUSES = 135_000, (0.25, 12)
+_CLOCK_SLACK_MS = 60_000  # A job with a higher id was not inserted longer than this before another.
 
 
 class Looked(msgspec.Struct):
@@ -148,9 +149,13 @@ class Scan:
         return ()
 
     def _narrow_to(self, view: View, name: str) -> None:
-        if "new" not in self._sieve.states:
-            self.before = min(self.before, _start_of_backlog(view))
-        self._blocks = view.reader.blocks.for_object(name, block_of(self.before))
+        last = block_of(self.before)
+        for first in view.reader.oldest([NEW_JOBS], 1)[NEW_JOBS]:
+            if "new" in self._sieve.states:  # It may have committed late, or have a reused id.
+                last = min(last, block_of(first.id) - 1)
+            elif _ends_at(view, self._sieve, first.id):
+                self.before = min(self.before, first.id)
+        self._blocks = view.reader.blocks.for_object(name, last)
 
     def _skips(self, block: int) -> bool:
         summary, band = self._blocks.get(block), self._sieve.band
@@ -219,14 +224,18 @@ class Scan:
         return sieve.tenant is None or view.tenant_key_of(job) == tenant_key(sieve.tenant)
 
 
-def _start_of_backlog(view: View) -> int:
-    """An id from which on every job is new."""
-    # Only a command changes a job that admission has not reached, and it leaves the type empty.
-    changed = view.reader.count([Shelf("cancelled", ""), Shelf("scheduled", "")], 1)
-    for first in view.reader.oldest([NEW_JOBS], 1)[NEW_JOBS]:
-        if first.id > view.control.last_id > 0 and not any(changed.values()):
-            return first.id
-    return MAX_ID
+def _ends_at(view: View, sieve: Sieve, first_id: int) -> bool:
+    """Whether a sieve that lets no new job pass is sure to let none from the first new one on."""
+    if not first_id > view.control.last_id > 0:
+        return False
+    if sieve.band is not None and sieve.band.column == "turn":
+        return True
+    # Only a cancel, and a retry after it, can have changed a job that admission has not reached.
+    reader, states = view.reader, sieve.states & {"cancelled", "scheduled"}
+    shelves = [Shelf(state, name) for state in states for name in reader.types_in(state)]
+    latest = [mark.changed_at for shelf in shelves for mark in reader.newest(shelf, None, 1)]
+    since = min((job.created_at for job in reader.jobs([first_id])), default=0) - _CLOCK_SLACK_MS
+    return max(latest, default=0) < since
 
 
 def _is_busy(view: View) -> bool:

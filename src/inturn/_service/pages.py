@@ -161,7 +161,8 @@ def _in_states(line: Iterable[Job], states: set[str]) -> Iterator[tuple[str, Job
     for job in line:
         if job.state in states:
             yield f"t{job.turn}", job
-        if "waiting" not in states:  # Every job behind the holder is in that state.
+        # Every job behind the holder is waiting, unless it runs in one batch with it.
+        if "waiting" not in states and not (job.batch and job.runs_with(job.batch)):
             break
 
 

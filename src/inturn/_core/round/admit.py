@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from inturn._core.blocks import made_stale
 from inturn._core.job import Job
 from inturn._core.lines import stands_at
 from inturn._core.round.arrivals import Arrival, Examined
@@ -33,8 +32,6 @@ def admit(
         journal.lines.damaged |= stored < seen_turn  # Other nodes may have got further.
         last_turn = _give_turns(journal, final, examined, held, max(stored, seen_turn), dependents)
         final.changes.new_versions = examined.new_versions
-        arrived = (arrival.job for arrival in examined.arrivals)
-        final.changes.stale_blocks = made_stale(arrived, held.control.last_id)
         final.changes.progress = Progress(
             last_turn,
             examined.unpark_after,

@@ -61,7 +61,7 @@ class Changes(msgspec.Struct):
     # Earlier jobs with these ids may have left attempts, links or dedupe keys, which must go.
     stale_attempts: list[int] = []
     stale_keys: list[int] = []
-    stale_blocks: Set[int] = frozenset()  # The summaries of these may lack an admitted job.
+    stale_blocks: Set[int] = frozenset()  # The summaries of these may be wrong now.
     new_versions: Set[TypeVersion] = frozenset()  # Jobs have these, but no declaration does.
     # These say when a type, or an object under its `limits.rate_key`, may next start a job.
     type_rates: dict[str, int] = {}

@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+from inturn._core.blocks import made_stale
 from inturn._core.leases import Abandoned, cancelled_batches, changes_elsewhere
 from inturn._core.round.arrivals import Examined
 from inturn._core.round.changes import Admitted, Effects, Settlement, Starts
@@ -28,9 +29,10 @@ def conclude(
     if examined:
         jobs = [arrival.job for arrival in examined.arrivals]
         admitted = Admitted(jobs, examined.envelopes, examined.more, examined.set_back_from)
-    changed = chain(
-        changes.moved.values(), changes.started.values(), admitted.jobs if admitted else ()
-    )
+    arrived = admitted.jobs if admitted else ()
+    commanded = (job for applied, job in settlement.commands.values() if applied and job)
+    changes.stale_blocks = made_stale(arrived, commanded, control.last_id)
+    changed = chain(changes.moved.values(), changes.started.values(), arrived)
     timers = [job.wake_at for job in changed if job.wake_at]
     if control.next_wake_at is not None:
         timers.append(control.next_wake_at)
