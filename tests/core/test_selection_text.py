@@ -46,6 +46,8 @@ def test_each_spelling_of_a_time_gives_the_same_moment():
 def test_what_is_no_time_or_could_be_two_is_refused():
     with pytest.raises(ConfigurationError, match="either number could be the month"):
         read_moment("since", "01/02/2030", NOW)
+    with pytest.raises(ConfigurationError, match="M could be months or minutes"):
+        read_moment("until", "6M ago", NOW)
     for text in "soon", "2030", "30", "2030-02-30", "25:00", "2 months", "0000-01-01", "9" * 500:
         with pytest.raises(ConfigurationError, match=r"since is .* which is not a time"):
             read_moment("since", text, NOW)

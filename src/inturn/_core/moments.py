@@ -49,6 +49,8 @@ def read_moment(name: str, text: str, now: int, *, end_of_day: bool = False) -> 
     try:
         if len(text) > _MAX_CHARS:
             raise ValueError
+        if re.fullmatch(r"-?[0-9.]+ ?M(?i: ago)?", " ".join(text.split())):
+            raise _Ambiguous("in which M could be months or minutes. Write it as 30d or 30min.")
         return _read(" ".join(text.lower().split()), now, end_of_day)
     except _Ambiguous as why:
         raise ConfigurationError(f"{name} is {text.strip()!r}, {why}") from None
