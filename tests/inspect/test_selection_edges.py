@@ -134,3 +134,23 @@ def test_errors_are_whole_if_mysql_divides_a_batch_or_cuts_packed_rows_short(rig
     check()
     monkeypatch.setattr("inturn._stores.mysql.packets._MOST_BATCH_BYTES", 60)
     check()
+
+
+@pytest.mark.databases("sqlite")
+def test_a_cancel_takes_a_retried_job_before_the_line_that_it_is_about_to_join(
+    rig, node, monkeypatch
+):
+    monkeypatch.setattr(bulk, "BATCH", 1)
+    rig.declare("t")
+    retried, *_ = (rig.enqueue("t", "a") for _ in range(3))
+    node.round()
+    act.cancel_job(rig.store, "ops", retried)
+    act.retry_job(rig.store, "ops", retried)
+    states = set()
+
+    def admit(done, total):
+        node.round()
+        states.update(rig.states(retried))
+
+    bulk.change_many(rig.store, "ops", "cancel", Selection(object="a"), progress=admit)
+    assert states == {"cancelled"}

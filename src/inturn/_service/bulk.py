@@ -8,7 +8,7 @@ import msgspec
 
 from inturn._core.commands import Command
 from inturn._core.errors import ConfigurationError
-from inturn._core.job import STATES, Job
+from inturn._core.job import IN_LINE, STATES, Job
 from inturn._core.limits import MAX_ID
 from inturn._core.transitions import allows
 from inturn._inspect.view import chunks
@@ -76,7 +76,8 @@ def sort_key(verb: Verb, job: Job) -> Pair:
     """
     if verb == "retry":
         return job.changed_at if job.state == "active" else 0, job.id
-    return -(job.turn or MAX_ID), -job.id
+    # A job without a place goes first, whatever turn it had, since it would join at the back.
+    return -(job.turn if job.state in IN_LINE else MAX_ID), -job.id
 
 
 def _in_parts(keys: Iterable[Pair]) -> Iterator[list[int]]:
