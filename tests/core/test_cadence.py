@@ -7,10 +7,11 @@ from inturn._core.cadence import RETRY_S, TICK_S, Cadence
 from tests.core.facts import NOW, effects, stored
 
 
-def run(cadence, now, **outcome):
+def run(cadence, now, took_s=0, **outcome):
     """Run the round that is due at `now`, and return its plan."""
     plan = cadence.plan(now, tick=cadence.tick_is_due(now))
-    cadence.committed(now, plan, effects(**{"admitted": [] if plan.admit else None} | outcome))
+    outcome = {"admitted": [] if plan.admit else None} | outcome
+    cadence.committed(now, plan, effects(**outcome), took_s)
     return plan
 
 
@@ -80,6 +81,18 @@ def test_a_node_that_could_not_start_a_job_pauses_before_it_hears_of_it_again(ca
     assert cadence.wait_s(0) == RETRY_S
     cadence.hear_of_ready_job(stalled=False)
     assert cadence.wait_s(0) == 0
+
+
+@pytest.mark.parametrize(
+    ("took_s", "started", "wait_s"),
+    [(0.001, 0, RETRY_S), (0.05, 0, 0.25), (0.05, 1, RETRY_S), (30, 0, TICK_S)],
+)
+def test_that_pause_grows_with_the_length_of_a_round_that_did_nothing(
+    cadence, took_s, started, wait_s
+):
+    run(cadence, 0, took_s, started=started)
+    cadence.hear_of_ready_job(stalled=True)
+    assert cadence.wait_s(0) == approx(wait_s)
 
 
 @pytest.mark.parametrize("may_have_committed", [True, False])

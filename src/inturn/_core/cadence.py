@@ -12,6 +12,7 @@ from inturn._core.round.changes import Effects
 
 TICK_S = 1.0  # A round runs at least this often, to find whatever the hints have missed.
 RETRY_S = 0.02  # This is the wait after a lock was taken, or a job could not be started.
+_REST_IN_VAIN = 5  # After a round that did nothing, that wait is this many times its length.
 _THOROUGH_TICKS = 10  # A busy node trusts its cursors for this many ticks.
 _AUDIT_S = 30.0  # A failed round's commit might still turn out to have happened for this long.
 
@@ -34,6 +35,7 @@ class Cadence:
         self._due_at = self._timer_at = math.inf
         self._tick_at = self._audit_until = -math.inf
         self._ticks = 0
+        self._stalled_s = RETRY_S
         self._admit = self._watch = False
 
     def wait_s(self, now: float) -> float:
@@ -65,15 +67,16 @@ class Cadence:
 
     def hear_of_ready_job(self, *, stalled: bool) -> None:
         """`stalled` means that the last round could not start a ready job of the same type."""
-        # Two nodes that cannot start a job would otherwise wake each other without a pause.
-        self._due_at = min(self._due_at, self.round_at + (RETRY_S if stalled else 0))
+        # Two nodes that cannot start a job would otherwise wake each other without a pause. On
+        # SQLite their rounds would also keep the write lock from the handlers that they wait for.
+        self._due_at = min(self._due_at, self.round_at + (self._stalled_s if stalled else 0))
 
     def failed(self, *, may_have_committed: bool) -> None:
         self._tick_at = -math.inf
         if may_have_committed:
             self._audit_until = math.inf
 
-    def committed(self, now: float, plan: Plan, effects: Effects) -> None:
+    def committed(self, now: float, plan: Plan, effects: Effects, took_s: float = 0) -> None:
         """Work out when the next round is due, from what this one did and left undone."""
         admitted, starts = effects.admitted, effects.starts
         self.round_at, self._watch = now, False
@@ -81,7 +84,9 @@ class Cadence:
             self._tick_at, self._ticks = now + TICK_S, self._ticks + 1
             self._audit_until = min(self._audit_until, now + _AUDIT_S)
         if effects.settlement.settled or starts.deliveries or (admitted and admitted.jobs):
-            self.worked_at = now
+            self.worked_at, self._stalled_s = now, RETRY_S
+        else:
+            self._stalled_s = max(RETRY_S, _REST_IN_VAIN * took_s)
         if admitted:
             started, left, urgent = len(starts.deliveries), starts.left_ready, starts.urgent
             self.pace.note(now, admitted.jobs, started=started, left_ready=left, urgent=urgent)

@@ -192,7 +192,7 @@ class Engine:
         """Carry out what a round has decided, now that it has committed."""
         now, cadence = self._clock(), self._cadence
         self._memory, self._awaited = effects.starts.memory, effects.awaited
-        cadence.committed(now, plan, effects)
+        cadence.committed(now, plan, effects, now - started)
         self._note_damage(effects)
         self._trouble.committed(tally.counts(), tally.overflowed)
         if self._trouble.is_shrunk:
