@@ -8,6 +8,7 @@ from inturn._core import hints
 from inturn._core.leases import Stop
 from inturn._core.reports import Kind, Outcome, Part, Report
 from inturn._stores import borrowed
+from inturn._stores.sqlite.round import SqliteRound
 from tests.support import operations
 from tests.support.databases import connect
 from tests.support.races import Races
@@ -327,3 +328,31 @@ def test_a_batch_forms_while_another_node_hands_a_waiter_its_other_lock(rig, mon
             complete(two, batch)
         two.engine.inbox.close(stream)
         assert ran == jobs and rig.rows("SELECT * FROM inturn_locks") == []
+
+
+@pytest.mark.databases("sqlite")
+@pytest.mark.parametrize("alone_type", ["post", "other"])
+def test_no_batch_is_put_together_while_the_worker_empties_for_a_job_that_runs_alone(
+    rig, node, monkeypatch, alone_type
+):
+    stream = node.open("post", "other", capacity=3)
+    stream.batch_sizes = {("post", 1): 100}
+    rig.enqueue("other")
+    node.round()
+    [running] = stream.take()
+    alone, line = rig.enqueue(alone_type, "a"), enqueue(rig, "x", "x", "x")
+    rig.node().round()
+    rig.rows("UPDATE inturn_jobs SET lost = 2 WHERE id = ?", alone)
+    reads, read_lines = [], SqliteRound.read_lines
+    monkeypatch.setattr(
+        SqliteRound, "read_lines", lambda tx, lines: reads.extend(lines) or read_lines(tx, lines)
+    )
+
+    assert taken(node, stream) == []
+    node.complete(running)
+    [lonely] = stream.take()
+    assert (ids(lonely), reads) == ([alone], [])
+    assert (lonely.others is not None) == (alone_type == "post")
+
+    complete(node, lonely) if alone_type == "post" else node.complete(lonely)
+    assert list(map(ids, stream.take())) == [line] and reads

@@ -107,6 +107,10 @@ class Slots:
         self._poll_room: dict[Subscription, int] = {}
         self._rotations: dict[str, deque[Subscription]] = {}
 
+    def unused(self) -> "Slots":
+        """A copy from which nothing has been taken yet."""
+        return Slots(self.streams, self._pushed, self._ended, self.ahead)
+
     def free(self) -> int:
         return sum(map(self._free_in, self.streams.capacities))
 

@@ -198,6 +198,7 @@ def _start(
     objects = tx.lock_object_limits(limits.object_query(catalog, jobs))
     startable = start.sift(journal, candidates, objects, request.budget)
     if orders := batches.orders(startable.jobs, workers, catalog, allowances, request.budget):
+        orders = start.cut_down(orders, workers, candidates, startable, journal.now)
         known = batching.Known(journal.now, request.budget, catalog.paused_objects)
         start.put_in_batches(startable, _form_batches(tx, journal, orders, known), journal.now)
     starts = start.start(journal, request, workers, settlement, candidates, objects, startable)

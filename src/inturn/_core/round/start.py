@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
+from copy import deepcopy
 
 import msgspec
 from msgspec.structs import replace
 
 from inturn._core import hints
 from inturn._core.backlog import ReadyBatch, ReadyPlan, ReadyRead
-from inturn._core.batching import Formed
+from inturn._core.batching import Formed, Order
 from inturn._core.budget import Budget, count_fitting
 from inturn._core.catalog import NO_LIMITS, Limits, TypeVersion
 from inturn._core.dispatch import ended_by
-from inturn._core.job import Job
+from inturn._core.job import LOSSES_BEFORE_ALONE, Job
 from inturn._core.reserve import Reserved, reserve
 from inturn._core.rotation import Allowance, unread_after, unread_from
 from inturn._core.round import batches, limits
@@ -125,6 +126,33 @@ class Startable(msgspec.Struct):
     passed_over: Counter[TypeVersion]  # This counts the ready jobs that may not.
     again_at: list[int]
     batches: dict[int, list[Job]] = {}
+
+
+def cut_down(
+    orders: dict[TypeVersion, Order],
+    workers: Workers,
+    candidates: Candidates,
+    startable: Startable,
+    now: int,
+) -> dict[TypeVersion, Order]:
+    """Order no batches that could not start, since their worker is kept for a job that runs alone.
+
+    That can last for many rounds, each of which would read the same lines in vain.
+    """
+    if all(job.lost < LOSSES_BEFORE_ALONE for job in startable.jobs):
+        return orders
+    slots, allowances = workers.slots.unused(), deepcopy(candidates.allowances)
+    turns = candidates.plan.turns_of_types()
+    trial = workers.memory.rotation.assign(startable.jobs, slots, allowances, now, turns)
+    if any(
+        job.lost < LOSSES_BEFORE_ALONE and (job.type, job.version) in orders
+        for job, _ in trial.deliveries
+    ):
+        return orders
+    return {
+        key: order._replace(ready=[job for job in order.ready if job.lost >= LOSSES_BEFORE_ALONE])
+        for key, order in orders.items()
+    }
 
 
 def put_in_batches(startable: Startable, formed: Mapping[TypeVersion, Formed], now: int) -> None:
