@@ -356,3 +356,20 @@ def test_no_batch_is_put_together_while_the_worker_empties_for_a_job_that_runs_a
 
     complete(node, lonely) if alone_type == "post" else node.complete(lonely)
     assert list(map(ids, stream.take())) == [line] and reads
+
+
+@pytest.mark.databases("sqlite")
+@pytest.mark.parametrize(("capacity", "lost"), [(1, 0), (2, 2)])
+def test_unread_jobs_without_a_tenant_do_not_hold_up_a_tenants_batch(rig, node, capacity, lost):
+    rig.declare("post", tenant="{team?}")
+    [first] = enqueue(rig, "", payload={"team": "t"})
+    others = enqueue(rig, *[""] * 50)
+    node.round()
+    rig.rows("UPDATE inturn_jobs SET lost = ? WHERE id = ?", lost, first)
+    stream, done = open_batches(node, size=10, capacity=capacity), []
+    for _ in range(20):
+        node.round()
+        for batch in stream.take():
+            done += ids(batch)
+            complete(node, batch)
+    assert sorted(done) == [first, *others]

@@ -96,3 +96,12 @@ def test_a_job_whose_batch_has_lost_its_first_job_is_taken_back_alone(rig, node)
     node.round()
     rig.rows("DELETE FROM inturn_jobs WHERE id = ?", first)
     assert (force(rig, "cancel", third), rig.states(second)) == (["cancelled"], ["active"])
+
+
+@pytest.mark.databases("sqlite")
+def test_a_first_job_that_was_taken_out_of_its_batch_is_not_taken_back_with_it(rig, node):
+    first, second = enqueue(rig, "", "")
+    open_batches(node, timeout_ms=TWO_HOURS_MS)
+    node.round()
+    rig.rows("UPDATE inturn_jobs SET batch = NULL WHERE id = ?", first)
+    assert (force(rig, "retry", second), rig.states(first)) == (["ready"], ["active"])

@@ -8,6 +8,7 @@ from itertools import groupby, islice
 from operator import attrgetter
 
 import msgspec
+from msgspec.structs import replace
 
 from inturn._core.catalog import TypeVersion
 from inturn._core.dispatch import READY_ORDER, Delivery
@@ -20,7 +21,8 @@ from inturn._core.slots import Slots
 # the end, even among long ones.
 _YOUNG_MS, _YOUNG_SHARE = 1000, 4
 _MAX_TENANT_TURNS = 4096  # Producers can invent any number of priorities.
-_UNREAD_REST, _UNREAD_TYPE = -1, -2  # A marker has one of these as its count of lost leases.
+# A marker has one of these as its count of lost leases.
+_UNREAD_REST, _UNREAD_TYPE, _UNREAD_BEHIND_BATCH = -1, -2, -3
 _TENANT, _RANK = attrgetter("tenant"), attrgetter("sort_rank")
 
 
@@ -56,6 +58,11 @@ def unread_after(job: Job) -> Job:
     """Stands for stored jobs that come after this one, and that the round has not read."""
     place = job.type, job.version, job.sort_rank, job.turn
     return Job(0, 0, 0, b"", "ready", *place, lost=_UNREAD_REST, tenant=job.tenant)
+
+
+def behind_batch(marker: Job) -> Job:
+    """The same marker, once the jobs before it may have gone into another tenant's batch."""
+    return replace(marker, lost=_UNREAD_BEHIND_BATCH) if marker.lost == _UNREAD_REST else marker
 
 
 def unread_from(key: TypeVersion, sort_rank: int, turn: int) -> Job:
@@ -151,7 +158,8 @@ class Rotation(msgspec.Struct, frozen=True):
                 last = self.last_tenants.get((job.type, rank), 0)
             if job.tenant != tenant:
                 # A marker that begins its rank stands for the jobs of any tenant.
-                tenant, number = job.tenant, 0 if job.id or job.tenant else -1
+                begins = not (job.id or job.tenant or job.lost == _UNREAD_BEHIND_BATCH)
+                tenant, number = job.tenant, -1 if begins else 0
             elif job.id:
                 number += 1
             places.append((rank, number, tenant <= last, n))

@@ -113,6 +113,8 @@ class _Settler:
             together = self._with_its_batch(first_id, first) if first or is_gone else None
             if together is None:  # These commands get no result, so they are tried again.
                 continue
+            if first and first not in named and not first.runs_with(first_id):
+                together = []  # It was taken out of the batch by hand.
             for job in named:
                 self._note_forced(job, commands[job.id])
             ids = {job.id for job in together}

@@ -15,7 +15,7 @@ from inturn._core.catalog import NO_LIMITS, Limits, TypeVersion
 from inturn._core.dispatch import ended_by
 from inturn._core.job import LOSSES_BEFORE_ALONE, Job
 from inturn._core.reserve import Reserved, reserve
-from inturn._core.rotation import Allowance, unread_after, unread_from
+from inturn._core.rotation import Allowance, behind_batch, unread_after, unread_from
 from inturn._core.round import batches, limits
 from inturn._core.round.changes import Settlement, Starts
 from inturn._core.round.facts import Memory, ObjectUsage, Request, TenantRead, TypeUsage, Workers
@@ -144,10 +144,9 @@ def cut_down(
     slots, allowances = workers.slots.unused(), deepcopy(candidates.allowances)
     turns = candidates.plan.turns_of_types()
     trial = workers.memory.rotation.assign(startable.jobs, slots, allowances, now, turns)
-    if any(
-        job.lost < LOSSES_BEFORE_ALONE and (job.type, job.version) in orders
-        for job, _ in trial.deliveries
-    ):
+    ordinary = [job for job, _ in trial.deliveries if job.lost < LOSSES_BEFORE_ALONE]
+    met_one = trial.passed_over or len(ordinary) < len(trial.deliveries)
+    if not met_one or any((job.type, job.version) in orders for job in ordinary):
         return orders
     return {
         key: order._replace(ready=[job for job in order.ready if job.lost >= LOSSES_BEFORE_ALONE])
@@ -159,7 +158,7 @@ def put_in_batches(startable: Startable, formed: Mapping[TypeVersion, Formed], n
     waiting = {key for key, each in formed.items() if each.waiting}
     # No slot is kept for the jobs behind a batch that waits to be filled.
     startable.jobs = [
-        job
+        behind_batch(job) if (job.type, job.version) in formed else job
         for job in startable.jobs
         if (job.type, job.version) not in (formed if job.id else waiting)
     ]
@@ -170,7 +169,7 @@ def put_in_batches(startable: Startable, formed: Mapping[TypeVersion, Formed], n
         startable.passed_over[key] += min(len(each.waiting), _MOST_PASSED_OVER)
         startable.again_at += each.waiting
         if each.postponed:
-            startable.jobs.append(unread_after(each.postponed))
+            startable.jobs.append(behind_batch(unread_after(each.postponed)))
             startable.again_at.append(now)
 
 

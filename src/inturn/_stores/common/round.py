@@ -9,7 +9,8 @@ Rounds on any number of nodes cannot deadlock, because each takes its locks in t
 5. the jobs that inherit a lock, by id;
 6. the jobs that may inherit a priority, skipping any that are locked;
 7. the rows of limited job types, by name;
-8. the waiting jobs that may join a batch, skipping any that are locked.
+8. the waiting jobs that may join a batch, skipping any that are locked;
+9. the rows in `inturn_blocks` that it makes stale, in order.
 
 Each statement is queued as early as it can be, and its answer is fetched as late as it can be.
 That way many statements share one exchange, and the server works while the round decides.
