@@ -1,6 +1,5 @@
 """Waits until every member of a group has ended, by looking less and less often."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,11 +7,11 @@ from contextlib import suppress
 from inturn._core.errors import DatabaseUnavailable
 from inturn._core.links import GroupMark
 from inturn._inspect.groups import GroupStatus, group_status, new_members, unended_member
-from inturn._service.wait import next_pause_s
+from inturn._service.wait import Wait, next_pause_s
 from inturn._stores.contract import ReadOnlyStore
 
 
-class GroupWait:
+class GroupWait(Wait[GroupStatus]):
     """One wait for the members whose ids are below `before`. It always looks at least once.
 
     `give_up` is called before each pause with a job that is waited for, if one is known, and never
@@ -32,17 +31,6 @@ class GroupWait:
         self._marks: dict[int, GroupMark] = {}
         self._started_at = time.monotonic()
         self.awaited: int | None = None
-
-    def run(self) -> GroupStatus | None:
-        """Return how the group has ended, or None if the time ran out or the wait was given up."""
-        while isinstance(step := self._look(), float):
-            time.sleep(step)
-        return step
-
-    async def arun(self) -> GroupStatus | None:
-        while isinstance(step := await asyncio.to_thread(self._look), float):
-            await asyncio.sleep(step)
-        return step
 
     def _look(self) -> GroupStatus | float | None:
         name, before, looked_at = self._name, self._before, time.monotonic()
