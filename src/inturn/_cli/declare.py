@@ -3,16 +3,19 @@
 from inspect import Parameter
 from typing import Annotated, Any
 
+import msgspec
 import typer
 
 from inturn._cli.database import opened
 from inturn._cli.options import Database, Json, option, option_group
 from inturn._cli.output import print_json, say
+from inturn._core.catalog import Catalog
+from inturn._core.errors import ConfigurationError, InvalidJob
 from inturn._core.schedule import SCHEDULE_HEADING
 from inturn._core.settings import SettingField
 from inturn._service.declare import declare_version
-from inturn._service.schedule import with_tick_payload
-from inturn._service.settings import SETTINGS, read_settings
+from inturn._service.enqueue import CheckedEnvelopes
+from inturn._service.settings import SETTINGS, TypeSettings, read_settings
 
 
 def _option_of(entry: SettingField) -> Parameter:
@@ -54,7 +57,7 @@ def declare(
     json: Json = False,
 ) -> None:
     """Declare a job type. A setting that is left out goes back to its default."""
-    settings = with_tick_payload(read_settings(type, **_converted(given)), payload)
+    settings = _with_payload(read_settings(type, **_converted(given)), payload)
     with opened(database, create=True) as store:
         changed, removed = declare_version(store, settings, force=force)
     version = settings.declaration.version
@@ -71,3 +74,21 @@ def declare(
 def _converted(given: dict[str, Any]) -> dict[str, Any]:
     converters = {name: SETTINGS[name].setting.kind.from_flag for name in given}
     return given | {name: convert(given[name]) for name, convert in converters.items() if convert}
+
+
+def _with_payload(settings: TypeSettings, payload: str | None) -> TypeSettings:
+    declaration, _, schedule = settings
+    if schedule is None:
+        if payload is not None:
+            raise ConfigurationError("--payload goes with --cron or --every.")
+        return settings
+    try:
+        if payload is not None:
+            raw = msgspec.json.decode(payload, type=msgspec.Raw)
+            schedule = msgspec.structs.replace(schedule, payload=bytes(raw).decode())
+        CheckedEnvelopes(Catalog(declarations=[declaration])).add(schedule.envelope(0))
+    except (InvalidJob, msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise ConfigurationError(
+            f"Every tick would fail, so give a --payload that fits. {error}"
+        ) from None
+    return settings._replace(schedule=schedule)

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from inturn._core.catalog import Catalog
-from inturn._core.errors import ConfigurationError, InvalidJob
+from inturn._core.errors import ConfigurationError
 from inturn._core.keyed_schedules import (
     NewSchedule,
     Timing,
@@ -17,7 +17,6 @@ from inturn._core.keyed_schedules import (
 )
 from inturn._core.limits import MAX_TIME_MS
 from inturn._service.enqueue import CheckedEnvelopes
-from inturn._service.settings import TypeSettings
 from inturn._stores import borrowed
 from inturn._stores.contract import Store
 
@@ -89,22 +88,3 @@ def remove_schedules(store: Store, job_type: str) -> int:
         while deleted := schedules.delete_some(job_type, _BATCH):
             removed += deleted
     return removed
-
-
-def with_tick_payload(settings: TypeSettings, payload: str | None) -> TypeSettings:
-    """Give the type's own schedule this JSON text as its payload."""
-    declaration, _, schedule = settings
-    if schedule is None:
-        if payload is not None:
-            raise ConfigurationError("--payload goes with --cron or --every.")
-        return settings
-    try:
-        if payload is not None:
-            raw = msgspec.json.decode(payload, type=msgspec.Raw)
-            schedule = msgspec.structs.replace(schedule, payload=bytes(raw).decode())
-        CheckedEnvelopes(Catalog(declarations=[declaration])).add(schedule.envelope(0))
-    except (InvalidJob, msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise ConfigurationError(
-            f"Every tick would fail, so give a --payload that fits. {error}"
-        ) from None
-    return settings._replace(schedule=schedule)
