@@ -12,7 +12,7 @@ from inturn._core.limits import MAX_ID, MAX_INT32
 from inturn._inspect.jobs import JobDetail, JobSummary, details, object_key, summaries
 from inturn._inspect.scan import Looked, Scan
 from inturn._inspect.view import View, look
-from inturn._service.select import Selection, id_before, read_cursor
+from inturn._service.select import EVERY_JOB, Selection, id_before, read_cursor
 from inturn._stores.contract import ReadOnlyStore
 from inturn._stores.records import Mark, Shelf
 
@@ -49,7 +49,7 @@ def list_jobs(
     an object's line comes before all others, in the order of its turns. Otherwise the newest is.
     """
     check_limit(limit)
-    selection = selection or Selection()
+    selection = selection or EVERY_JOB
     given = selection.given().keys()
     if not given or not given <= {"type", "state", "object"}:
         found = _by_id(selection.scan(store, before=id_before(after)), limit, "i")
