@@ -85,6 +85,7 @@ def test_a_loop_reads_lazily_and_gets_the_fields_of_show(local_app):
         ({"error": "\udc80"}, "not UTF-8"),
         ({"error_kind": "ValueError"}, "not a kind of error"),
         ({"tenant": ""}, "name is empty"),
+        ({"object": ""}, "name is empty"),
         ({"since": datetime(2030, 1, 1)}, "no time zone"),
         ({"since": "1h", "until": "2h"}, "later than until"),
     ],

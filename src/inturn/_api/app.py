@@ -13,7 +13,7 @@ from inturn._api.handle import Job, actor, plain_result
 from inturn._api.job_type import JobType
 from inturn._api.jobs import Jobs, Moment, moment_text
 from inturn._api.registry import Definition, HasRegistry, Registry
-from inturn._core.errors import ConfigurationError, Fail
+from inturn._core.errors import ConfigurationError, Fail, InvalidJob
 from inturn._core.limits import MAX_BATCH_SIZE
 from inturn._core.settings import check_whole
 from inturn._core.values import Duration, duration_ms
@@ -266,7 +266,11 @@ class App(HasRegistry):
         are about the job's last change, and a timedelta means so long ago.
         """
         times = moment_text("since", since), moment_text("until", until)
-        selection = Selection(type, state, object, group, tenant, error, error_kind, search, *times)
+        texts = type, state, object, group, tenant, error, error_kind, search
+        try:
+            selection = Selection(*texts, *times)
+        except InvalidJob as fault:  # A bad object name has this class for its code over HTTP.
+            raise ConfigurationError(str(fault)) from None
         return Jobs(selection, for_reading(self._registry.store))
 
     def status(self) -> Status:
