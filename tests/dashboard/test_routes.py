@@ -50,6 +50,12 @@ def test_names_are_matched_exactly_or_offered_as_near(rig, node, client, monkeyp
     assert look_up("spring")[2]
 
 
+@pytest.mark.databases("sqlite")
+def test_a_text_that_is_too_long_for_an_object_can_still_be_looked_up(client):
+    found = client.get("/ui/data/names", params={"text": "語" * 1400})
+    assert found.raise_for_status().json()["may_be_object"] is False
+
+
 def test_the_parts_of_an_action_keep_to_what_was_confirmed_and_share_a_record(rig, node, client):
     def change(*part, user="ann", **other):
         body = request | {"ids": part, "total": 3, "found_at": found["now"]} | other

@@ -12,7 +12,7 @@ from typing import Literal
 import msgspec
 
 from inturn._core.envelope import group_of_invalid
-from inturn._core.errors import ConfigurationError
+from inturn._core.errors import ConfigurationError, InvalidJob
 from inturn._core.job import STATES
 from inturn._core.limits import MAX_ID
 from inturn._core.templates import digest
@@ -62,7 +62,7 @@ def look_up(store: ReadOnlyStore, text: str) -> Named:
 def _passes(check: Callable[[str], object], text: str) -> bool:
     try:
         check(text)
-    except ConfigurationError:
+    except (ConfigurationError, InvalidJob):
         return False
     return True
 
