@@ -144,7 +144,7 @@ def test_an_action_whose_record_fails_does_not_happen(app, rig, capsys, front_en
 
 def test_the_same_holds_for_a_selection_and_a_schedule(app, rig, capsys):
     commands = {
-        "retry --state held": ("retry", "1 jobs with state held"),
+        "retry --state held": ("retry", "1 job with state held"),
         "cancel --type t": ("cancel", "3 jobs with type t"),
         "schedules --remove t": ("unschedule", "type t"),
     }

@@ -155,7 +155,7 @@ def test_every_envelope_field_has_help():
 )
 def test_djangos_worker_reads_its_flags_as_the_command_line_does(monkeypatch, line):
     chosen = []
-    for module in ("inturn._cli.worker", Command.__module__):
+    for module in ("inturn._cli.worker", "inturn.django._commands"):
         monkeypatch.setattr(f"{module}.run_worker", lambda load, options: chosen.append(options))
     with pytest.raises(SystemExit, match=r"^0$"):
         main(["worker", "jobs:app", *line.split()])

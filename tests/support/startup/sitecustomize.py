@@ -27,4 +27,6 @@ def load_without_collecting(name, *arguments):
         gc.enable()
 
 
+# In a traceback it must pass for a part of the import system, and not for a user's own code.
+load_without_collecting.__code__ = load_without_collecting.__code__.replace(co_filename="<import>")
 importlib._bootstrap._find_and_load = load_without_collecting
