@@ -209,7 +209,7 @@ def test_the_place_the_focus_and_a_name_with_a_space_are_kept(page, site, own_db
     page.get_by_label("Job type").focus()
     for rows in (50, 0):
         page.keyboard.press("ArrowDown")
-        every_state = page.get_by_role("link", name="All", exact=True)
+        every_state = page.get_by_role("link", name=re.compile("^All"))
         expect(every_state).to_have_attribute("href", re.compile("type"))
         expect(page.locator("tbody .id")).to_have_count(rows)
     expect(page.get_by_label("Job type")).to_be_focused()

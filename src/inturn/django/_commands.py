@@ -96,6 +96,7 @@ def _choosing_flags(options: Mapping[str, Any]) -> list[str]:
 
 
 def _colour(options: Mapping[str, Any]) -> bool | None:
-    if options["force_color"]:
+    if options.get("force_color"):
         return True
-    return False if options["no_color"] or os.environ.get("DJANGO_COLORS") == "nocolor" else None
+    is_off = options.get("no_color") or os.environ.get("DJANGO_COLORS") == "nocolor"
+    return False if is_off else None
