@@ -2,7 +2,7 @@
 
 import json
 import tracemalloc
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -10,7 +10,9 @@ from inturn import DatabaseError
 from inturn._core.budget import FULL
 from inturn._core.reports import Kind, Report
 from inturn._core.trouble import MOST_IN_A_ROW
+from inturn._node import engine
 from inturn._node.pruning import prune
+from inturn._stores.common.connection import SqlConnection
 from tests.support import operations
 
 TRIGGERS = {
@@ -83,6 +85,33 @@ def test_such_a_job_is_held_if_its_type_says_so(rig, node):
     refuse_updates(rig, f"NEW.id = {first} AND NEW.state = 'active'")
     expected = ["held", "waiting", "completed"]
     work(node, node.open("t"), lambda: rig.states(first, second, other) == expected)
+
+
+@pytest.mark.databases("postgresql", "mysql")
+@pytest.mark.parametrize("cause", ["the database", "the node"])
+def test_a_trial_does_not_find_the_locks_of_the_round_that_failed(
+    rig, node, monkeypatch, caplog, cause
+):
+    rig.declare("t")
+    job_id = rig.enqueue("t")
+    node.round()
+    if cause == "the database":
+        refuse_updates(rig, "NEW.state = 'active'")
+    else:
+        prepare = engine.prepare_pushes
+
+        def refuse(effects, start_by):
+            if effects.starts.deliveries:
+                raise DatabaseError("not this one")
+            return prepare(effects, start_by)
+
+        monkeypatch.setattr(engine, "prepare_pushes", refuse)
+    # A busy server notices a closed connection late. This one does not until the test has ended.
+    with ExitStack() as later:
+        monkeypatch.setattr(SqlConnection, "close", lambda c: later.callback(c.session.close))
+        work(node, node.open("t"), lambda: rig.states(job_id) == ["failed"], rounds=40)
+    monkeypatch.undo()
+    assert "left alone" not in caplog.text
 
 
 def test_a_job_that_cannot_be_written_at_all_is_set_aside(rig, node, caplog):

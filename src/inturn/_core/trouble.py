@@ -158,7 +158,7 @@ class Trouble:
                 self._level += 1
                 # On a slow network each try of a larger round costs seconds, so they get rarer.
                 longer = min(2 * self._grow_after, _GROW_AFTER_AT_MOST)
-                self._grow_after = longer if _is_lost(error) and self._level == 1 else _GROW_AFTER
+                self._grow_after = longer if is_lost(error) and self._level == 1 else _GROW_AFTER
             return None
         since = self._stuck.setdefault(self._step, now)
         self.cannot_report |= self._step == "reports"
@@ -176,7 +176,7 @@ class Trouble:
         if isinstance(error, DatabaseBusy):  # Somebody holds a lock, which is not the job's fault.
             return self._put_aside(now)
         # Connections also break by chance, so it takes many of those to convict a job.
-        if trial.failures < (12 if _is_lost(error) else 3):
+        if trial.failures < (12 if is_lost(error) else 3):
             trial.command = Command("touch")
         elif self._in_a_row[trial.step] < MOST_IN_A_ROW or now >= self._failed_job_at + _PAUSE_S:
             # Another node may have got further with the job, and its handler may be running.
@@ -197,7 +197,7 @@ class Trouble:
         elif isinstance(outcome, Exception):
             # The database may be away, unless this row keeps costing connections that can be made.
             trial.failures, trial.lost_writes = 0, trial.lost_writes + 1
-            if not _is_lost(outcome) or trial.lost_writes == 3:
+            if not is_lost(outcome) or trial.lost_writes == 3:
                 return self._put_aside(now)
         elif not outcome.applied or outcome.job is None:
             return self._put_aside(now)
@@ -248,7 +248,8 @@ def hinders_all_nodes(error: BaseException) -> bool:
     return isinstance(error, DatabaseBusy | DatabaseUnwritable)
 
 
-def _is_lost(error: Exception) -> bool:
+def is_lost(error: Exception) -> bool:
+    """Whether the error has cost the connection."""
     return isinstance(error, DatabaseUnavailable) and not hinders_all_nodes(error)
 
 

@@ -18,7 +18,7 @@ from inturn._core.backlog import MANY_TYPES
 from inturn._core.budget import Budget
 from inturn._core.cadence import Cadence, Plan
 from inturn._core.dispatch import ended_by
-from inturn._core.errors import DatabaseBusy
+from inturn._core.errors import DatabaseBusy, Error
 from inturn._core.pace import BATCH
 from inturn._core.reports import Kind, Report
 from inturn._core.reserve import HOLD_IN_ALL_S, HOLD_S
@@ -26,7 +26,7 @@ from inturn._core.round.changes import Effects, Settlement
 from inturn._core.round.dependents import may_be_awaited
 from inturn._core.round.facts import Memory, Request, Tally, Workers
 from inturn._core.slots import Slots, Streams
-from inturn._core.trouble import Trouble, hinders_all_nodes
+from inturn._core.trouble import Trouble, hinders_all_nodes, is_lost
 from inturn._logs import log
 from inturn._node.deliveries import Deliveries, Pushes, prepare_pushes
 from inturn._node.inbox import Inbox
@@ -150,6 +150,10 @@ class Engine:
         """There is no tally if the round could not even begin."""
         self._doubt(None)
         self._cadence.failed(may_have_committed=not isinstance(error, DatabaseBusy))
+        if self._connection and isinstance(error, Exception) and not is_lost(error):
+            # Otherwise what comes next could take this round's locks for somebody else's.
+            with suppress(Error):
+                self._connection.roll_back()
         self.disconnect()
         now, trouble = self._clock(), self._trouble
         if tally and isinstance(error, Exception):

@@ -149,6 +149,9 @@ class Connection(Protocol):
 
     def begin_round(self, *, try_admission: bool) -> RoundTx: ...
 
+    def roll_back(self) -> None:
+        """End a failed round. Its locks are free when this returns, which `close` cannot say."""
+
     def now(self) -> int: ...
 
     def renew(self, node: NodeRecord) -> None: ...

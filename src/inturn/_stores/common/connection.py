@@ -33,6 +33,9 @@ class SqlConnection:
         admission = begin(self.session, AdmissionLock.TRY if try_admission else AdmissionLock.LEAVE)
         return self._new_round(self.session, admission)
 
+    def roll_back(self) -> None:
+        self.session.rollback()
+
     def now(self) -> int:
         return rows.as_control(self.session.rows(self._sql.READ_CONTROL)).now
 
