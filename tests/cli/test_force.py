@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 import inturn as api
+from inturn._core.round import survey
 from inturn._inspect.actions import list_actions
 from inturn._service import act, bulk
 from tests.contract.test_batches import enqueue, ids, open_batches
@@ -68,3 +69,24 @@ def test_python_forces_too(rig, node, stream, by_id):
         target.retry(force=True)
         target.cancel(force=True)
     assert (rig.states(job_id), len(stream.jobs)) == (["cancelled"], 2)
+
+
+@pytest.mark.parametrize("force", [[], ["--force"]], ids=["plain", "forced"])
+@pytest.mark.parametrize("by_id", [True, False])
+def test_a_line_is_cancelled_by_turn_and_not_by_id(
+    inturn, rig, node, stream, monkeypatch, force, by_id
+):
+    [last] = enqueue(rig, "x")
+    inturn("cancel", last)
+    [first] = enqueue(rig, "x")
+    node.round()
+    if force:
+        assert list(map(ids, stream.take())) == [[first]]
+    else:  # The holder is not running, so a plain cancel releases its lock.
+        node.fail(*stream.take(), delay_ms=600_000)
+    inturn("retry", last)
+    assert rig.states(last) == ["waiting"]
+    monkeypatch.setattr(survey, "count_fitting", lambda *_, **__: 1)  # A round takes one job.
+
+    assert inturn("cancel", *force, *([first, last] if by_id else ["--object", "x"])).code == 0
+    assert (rig.states(first, last), stream.jobs) == (["cancelled"] * 2, [])

@@ -13,7 +13,7 @@ from inturn._core.commands import Command
 from inturn._core.errors import ConfigurationError, Conflict, JobNotFound
 from inturn._inspect.words import counted
 from inturn._service import act
-from inturn._service.bulk import Verb, change_many
+from inturn._service.bulk import Verb, change_each, change_many
 from inturn._service.declare import stored_catalog
 from inturn._service.select import CRITERIA, EVERY_JOB, Selection
 from inturn._stores.contract import Store
@@ -115,20 +115,16 @@ def _change(
         if force and not dry_run:
             complain(f"warning: {act.FORCE_WARNING}")
         if ids:
-            _change_each(store, Command(verb, force=force), ids, json)
+            _change_each(store, verb, sorted(set(ids)), force, json)
         else:
             _change_matching(store, verb, selection, dry_run, force, json)
 
 
-def _change_each(store: Store, command: Command, ids: list[int], json: bool) -> None:
+def _change_each(store: Store, verb: Verb, ids: list[int], force: bool, json: bool) -> None:
     changed = []
-    # Forced jobs go together, since a batch that is taken back for one would start again at once.
-    results = act.command_each(store, actor(), set(ids), command) if command.force else {}
-    # Cancelling the later jobs first keeps them from starting in between.
-    for job_id in sorted(set(ids), reverse=command.verb == "cancel"):
+    for job_id, result in change_each(store, actor(), verb, ids, force=force):
         try:
-            result = results.get(job_id) or act.command_job(store, actor(), job_id, command)
-            state = act.state_after(job_id, command, result)
+            state = act.state_after(job_id, Command(verb), result)
         except (JobNotFound, Conflict) as error:
             complain(error)
             continue
@@ -137,7 +133,7 @@ def _change_each(store: Store, command: Command, ids: list[int], json: bool) -> 
             say(f"Job {job_id} {_OUTCOMES.get(state, f'is {state}.')}")
     if json:
         print_json({"jobs": changed})
-    if len(changed) < len(set(ids)):
+    if len(changed) < len(ids):
         raise typer.Exit(1)
 
 

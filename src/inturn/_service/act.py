@@ -76,13 +76,12 @@ def command_job(store: Store, actor: str, job_id: int, command: Command) -> Comm
 def command_each(
     store: Store, actor: str, ids: Collection[int], command: Command
 ) -> dict[int, CommandResult]:
-    """Apply a command to a few jobs together, with a record for each that it changes."""
+    """Apply a command to a few jobs, in their order, with a record for each that it changes."""
 
     def records(changed: list[int]) -> list[Record]:
         return [Record(actor, action_of(command), f"job {each}", each) for each in changed]
 
-    ordered = sorted(ids, reverse=command.verb == "cancel")
-    return _command(store, ordered, command, lambda changed, _: records(changed))
+    return _command(store, ids, command, lambda changed, _: records(changed))
 
 
 def command_jobs(

@@ -6,14 +6,14 @@ from typing import Literal
 
 import msgspec
 
-from inturn._core.commands import Command
+from inturn._core.commands import Command, CommandResult
 from inturn._core.errors import ConfigurationError
 from inturn._core.job import IN_LINE, STATES, Job
 from inturn._core.limits import MAX_ID
 from inturn._core.transitions import allows
-from inturn._inspect.view import chunks
+from inturn._inspect.view import chunks, look
 from inturn._inspect.words import counted
-from inturn._service.act import Record, action_of, command_jobs
+from inturn._service.act import Record, action_of, command_each, command_jobs
 from inturn._service.select import CRITERIA, EVERY_JOB, Selection
 from inturn._service.spool import Pair, sorted_pairs
 from inturn._service.tally import IN_TROUBLE, in_order
@@ -66,6 +66,26 @@ def change_many(
                 store, verb, states, parts, record, lambda done: progress(done, total), force=force
             )
     return result
+
+
+def change_each(
+    store: Store, actor: str, verb: Verb, ids: Collection[int], *, force: bool = False
+) -> Iterator[tuple[int, CommandResult]]:
+    """Act on the jobs with these ids, and yield each one's result once that is committed."""
+    store.prepare_to_write()
+    with look(store) as view:
+        jobs = view.reader.lean_jobs([job_id for job_id in ids if 0 < job_id <= MAX_ID])
+    yield from ((job_id, CommandResult(False, None)) for job_id in ids if job_id not in jobs)
+    ordered = sorted(jobs, key=lambda job_id: sort_key(verb, jobs[job_id]))
+    parts = [[job_id] for job_id in ordered]
+    if force:
+        # Active jobs go last, since a round takes them back before it looks at any other job.
+        # They go together, since a batch that is taken back for one would start again at once.
+        active = [job_id for job_id in ordered if jobs[job_id].state == "active"]
+        parts = [[job_id for job_id in ordered if jobs[job_id].state != "active"], active]
+    for part in parts:
+        results = command_each(store, actor, part, Command(verb, force=force))
+        yield from ((job_id, results[job_id]) for job_id in part)
 
 
 def sort_key(verb: Verb, job: Job) -> Pair:
