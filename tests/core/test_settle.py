@@ -276,3 +276,14 @@ def test_a_resume_wakes_a_job_that_has_all_its_locks():
 def test_a_command_that_does_not_apply_changes_nothing(job, verb, fields):
     applied, changes = command(job, verb, **fields)
     assert not applied and not changes.touches(1)
+
+
+def test_a_cancel_of_many_spares_the_jobs_ahead_of_one_that_is_locked_until_it_can_be_had():
+    """Job 4 would otherwise get its locks, and could start before the next try."""
+    locked, apart = stored(4, "waiting", "x", missing=1), stored(3, "ready", "z")
+    ahead, root = stored(2, "waiting", "x", "y", missing=1), stored(1, "ready", "y")
+    facts = held(root, ahead, apart, locks=[lock("x", 2, 1), lock("y", 1, 1), lock("z", 3)])
+    asked = request(commands=dict.fromkeys([4, 3, 2, 1], Command("cancel")))
+    settlement, _ = settle_jobs(asked, facts, locked_elsewhere=[locked])
+    assert list(settlement.commands) == [3]
+    assert [job.state for job in (root, ahead, apart)] == ["ready", "waiting", "cancelled"]

@@ -31,9 +31,28 @@ def settle(
     settler.fire_timers(survey.timers)
     if request.commands:
         others = settler.take_back(request.commands, existing, survey.agenda.unknown)
-        settler.apply_commands(others, existing)
+        settler.apply_commands(_able_to_go_now(others, survey.read, held), existing)
     settler.settlement.given_up += filter(giving_up.has_given_up, journal.changes.failed)
     return settler.settlement
+
+
+def _able_to_go_now(
+    commands: Mapping[int, Command], read: Mapping[int, Job], held: Held
+) -> dict[int, Command]:
+    """Leave out the cancels that would hand a lock to a job whose own cancel has to wait.
+
+    That job could start before the next try. The commands go from the back of each line.
+    """
+    able, last_turns = dict(commands), dict[int, int]()
+    for job_id, command in commands.items():
+        is_locked_elsewhere = job_id not in held.jobs and job_id not in held.gone
+        job = read.get(job_id) if is_locked_elsewhere else held.jobs.get(job_id)
+        if command.verb != "cancel" or not (job and job.holds_place):
+            continue
+        if is_locked_elsewhere or any(last_turns.get(d, 0) > job.turn for d in job.digests()):
+            del able[job_id]
+            last_turns |= {d: max(job.turn, last_turns.get(d, 0)) for d in job.digests()}
+    return able
 
 
 class _Settler:

@@ -29,6 +29,7 @@ class Survey(msgspec.Struct, frozen=True):
     existing: set[int]  # These reported, commanded and due jobs were there when they were read.
     timers: Sequence[int]  # These jobs have a due timer, and are not about to be admitted.
     batches: Mapping[int, Job] = {}  # These are the first jobs of batches, with their `others`.
+    read: Mapping[int, Job] = {}  # These were read, with their objects, before they were locked.
 
 
 def draw_up_agenda(request: Request, abandoned: Sequence[Report]) -> Agenda:
@@ -114,7 +115,7 @@ def take_survey(
         ready=plan.plain,
     )
     existing = {*agenda.known, *(job.id for job in (*opening.jobs, *timers))}
-    return Survey(agenda, needs, existing, [job.id for job in timers], batches)
+    return Survey(agenda, needs, existing, [job.id for job in timers], batches, read)
 
 
 def _split_off_completions(
