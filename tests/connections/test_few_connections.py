@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import inturn
-from inturn._node.node import Node
+from inturn._node.pruning import Pruning
 from inturn._stores import open_store
 from tests.api.conftest import WAIT
 from tests.support.databases import query
@@ -62,7 +62,7 @@ def test_with_more_it_runs_jobs_and_warns_below_four(rig, worker, allowed):
 @pytest.mark.parametrize("allowed", [1])
 def test_pruning_fails_for_as_long_as_it_has_no_connection(limited):
     with closing(open_store(limited)) as store, closing(store.connect()):
-        node = Node(store)
+        pruning = Pruning(store)
         for _ in range(2):
             with pytest.raises(inturn.DatabaseUnavailable):
-                node._prune()
+                pruning.step()

@@ -1,5 +1,6 @@
 """Dependents in great numbers, behind backlogs, and with ids that are not in commit order."""
 
+import itertools
 import json
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from inturn._core.budget import Budget
 from inturn._core.reports import Kind, Report
 from inturn._core.trouble import Trouble
+from inturn._node import pruning
 from inturn._node.pruning import prune
 from inturn._stores.common.links import SqlLinks
 
@@ -163,3 +165,30 @@ def test_pruning_asks_nothing_about_each_job_where_none_has_a_link(rig, node, mo
     monkeypatch.delattr(SqlLinks, "dependents")
     list(prune(rig.store))
     assert stored_ids(rig) == []
+
+
+@pytest.mark.databases("sqlite")
+def test_jobs_that_must_be_kept_are_seldom_read_again_and_delay_no_pruning(rig, node, monkeypatch):
+    monkeypatch.setattr(pruning, "BATCH", 2)
+    stream = node.open("step")
+    kept = rig.insert(*[{"format": "step", "group": "g"}] * 20)
+    kept.append(rig.enqueue("next", depends_on="g"))
+    node.round()
+    end_all(node, stream.take())
+    rig.advance(5)
+    seconds = itertools.count()  # Each step takes one.
+    passes = pruning.Pruning(rig.store, lambda: next(seconds))
+
+    def steps_of_a_pass():
+        return len(list(iter(passes.step, pruning.PASS_S)))
+
+    assert [steps_of_a_pass(), steps_of_a_pass()] == [10, 1]
+    rig.insert(*[{"format": "step"}] * 5)
+    node.round()
+    end_all(node, stream.take())
+    rig.advance(5)
+    steps_of_a_pass()
+    assert stored_ids(rig) == kept
+
+    seconds = itertools.count(1000)
+    assert [steps_of_a_pass(), steps_of_a_pass()] == [10, 1]

@@ -4,7 +4,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from random import Random, SystemRandom
@@ -19,7 +19,7 @@ from inturn._node.indexing import Indexer
 from inturn._node.mending import mend_last_turn
 from inturn._node.patrol import Patrol
 from inturn._node.progress import ProgressWriter
-from inturn._node.pruning import prune
+from inturn._node.pruning import Pruning
 from inturn._node.schedules import enqueue_due
 from inturn._node.standby import Standby, StandingBy, Tidier, stand_by
 from inturn._node.status import NodeStatus, RoundSummary
@@ -31,7 +31,6 @@ from inturn._stores.contract import Store
 DEFAULT_LEASE_S = 10.0
 _SCHEDULES_S = 1.0  # A node learns of a new schedule within this time.
 _BETWEEN_TICKS_S = 0.005  # While many schedules are due, other writers get this long in between.
-_PRUNE_S = 30.0
 _GATHER_S, _GATHER_TIMES = 0.002, 10  # `_gather` pauses this long, and at most this often.
 _CONNECTIONS = (
     "A node needs 4 connections: for its rounds, its heartbeat, its wake-ups and its housekeeping."
@@ -51,7 +50,6 @@ class Node:
         self._watcher = Watcher(store, self._engine)
         self.progress = ProgressWriter(store)
         self._threads = Threads(longest_retry_s=self._heartbeat.interval_s / 4)
-        self._pruning: Iterator[int] | None = None
         self._ignore_enqueues: Callable[[], None] = lambda: None
         self._declare: Callable[[], object] = lambda: None
         self._standby: Standby | None = None
@@ -142,7 +140,8 @@ class Node:
         spawn("watcher", self._watcher.watch, self._watcher.disconnect, awaited=False)
         spawn("scheduler", self._tick_schedules, lambda: None)
         spawn("progress writer", self.progress.step, self._write_last_progress)
-        spawn("pruner", self._prune, self._end_pruning, delay_s=1 + Random().random() * 4)
+        pruning = Pruning(self.store)
+        spawn("pruner", pruning.step, pruning.end, delay_s=1 + Random().random() * 4)
         spawn("indexer", Indexer(self.store).step, lambda: None, delay_s=1 + Random().random() * 4)
         spawn("patrol", Patrol(self.store, self._engine, time.monotonic).step, lambda: None)
         if self._tidies:
@@ -238,15 +237,3 @@ class Node:
     def _write_last_progress(self) -> None:
         with suppress(DatabaseError):
             self.progress.write()
-
-    def _prune(self) -> float:
-        started = time.monotonic()
-        # A pass that raises is over, so it is kept only once its step has succeeded.
-        pruning, self._pruning = self._pruning or prune(self.store), None
-        if next(pruning, None) is None:
-            return _PRUNE_S
-        self._pruning = pruning
-        return time.monotonic() - started  # Half of the time is left to the rounds.
-
-    def _end_pruning(self) -> None:
-        self._pruning = None
