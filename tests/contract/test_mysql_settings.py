@@ -9,8 +9,13 @@ import pymysql
 import pytest
 
 import inturn
+from inturn._core.keyed_schedules import Timing
+from inturn._core.schedule import Schedule
+from inturn._node.schedules import enqueue_due
+from inturn._service.schedule import new_schedule, save_schedule
 from inturn._stores import borrowed, open_store
 from tests.api.conftest import WAIT, working
+from tests.support import operations
 from tests.support.databases import connect, query, scratch_database
 from tests.support.rig import Rig
 from tests.support.servers import MySQLServer
@@ -77,6 +82,27 @@ def test_a_failure_job_leaves_out_a_payload_that_might_not_fit_the_packet(server
         rig.node().round()
         made = rig.rows("SELECT envelope FROM inturn_jobs WHERE id > 4 ORDER BY id")
     assert [json.loads(text)["payload"]["payload"] for (text,) in made] == [*payloads[:3], None]
+
+
+def test_a_schedule_whose_job_cannot_fit_the_packet_holds_up_no_other(server, url, caplog):
+    with closing(Rig(url)) as rig:
+        for name, size in ("large", 70_000), ("small", 1):
+            payload = {"text": "x" * size}
+            declared = Schedule(name, every_ms=1000, payload=json.dumps(payload))
+            operations.set_schedules(rig.store, {name: declared})
+            keyed = new_schedule("keyed", name, Timing(every_ms=1000), {"payload": payload})
+            save_schedule(rig.store, keyed)
+        # This one could be stored with the small packet, but its envelope is a little longer.
+        job = {"payload": {"text": "x" * (64 * KIB - 30)}}
+        save_schedule(rig.store, new_schedule("keyed", "near", Timing(every_ms=1000), job))
+        rig.advance(2)
+    with setting(server, max_allowed_packet=64 * KIB), closing(Rig(url)) as rig:
+        enqueue_due(rig.store)
+    assert [text for _, text in stored(url)] == ["x", "x"]
+    errors = dict(query(url, "SELECT schedule_key, error FROM inturn_keyed_schedules"))
+    assert errors["large"] and errors["small"] is None
+    assert "max_allowed_packet is 65,536" in errors["near"]
+    assert "The schedule of 'large' cannot tick: The job's envelope has 70," in caplog.text
 
 
 def test_the_largest_results_of_quotes_are_stored(app):

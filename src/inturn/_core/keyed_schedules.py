@@ -4,7 +4,7 @@ A producer stores only when to tick and what to enqueue, and may do so with plai
 out the ticks, so nothing that is stored can be trusted to be valid.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import lru_cache
 from typing import Annotated, NamedTuple
 
@@ -72,9 +72,16 @@ _UNREADABLE = (msgspec.MsgspecError, UnicodeError, RecursionError)
 
 
 def look_at(
-    rows: Iterable[KeyedSchedule], now: int, clock_offset_ms: int, unfinished: Container[int | None]
+    rows: Iterable[KeyedSchedule],
+    now: int,
+    clock_offset_ms: int,
+    unfinished: Container[int | None],
+    require_room: Callable[[bytes], None],
 ) -> list[Look]:
-    """`unfinished` has the ids of those of the schedules' last jobs that have not ended."""
+    """`unfinished` has the ids of those of the schedules' last jobs that have not ended.
+
+    `require_room` raises `InvalidJob` for an envelope that is too large for the database.
+    """
     plan = lru_cache(maxsize=None)(plan_tick)  # Schedules that are due together are often alike.
     looks = []
     for row in rows:
@@ -82,6 +89,7 @@ def look_at(
             schedule = read_timing(row.timing)
             due_at = row.first_due_at(schedule, clock_offset_ms)
             envelope = envelope_of(row.type, row.job, due_at)
+            require_room(envelope)
             if due_at > now:
                 looks.append(Look(due_at, due_at))
                 continue

@@ -3,6 +3,7 @@
 That is the admission lock for a declared schedule, and its own row's for one made at run time.
 """
 
+from inturn._core.errors import InvalidJob
 from inturn._core.job import FINAL
 from inturn._core.keyed_schedules import KeyedSchedule, Look, look_at
 from inturn._core.ticks import plan_tick
@@ -41,7 +42,10 @@ def _tick(tx: AdminTx) -> None:
         last_jobs = tx.reader.jobs([last_job_id] if last_job_id else [])
         tick = plan_tick(schedule, due_at, now, busy=any(j.state not in FINAL for j in last_jobs))
         if tick.run_for is not None:
-            last_job_id = tx.enqueue(schedule.envelope(tick.run_for))
+            try:
+                last_job_id = tx.enqueue(schedule.envelope(tick.run_for))
+            except InvalidJob as error:  # It is too large for the database, and was not sent.
+                log.warning("The schedule of %r cannot tick: %s", job_type, error)
         tx.save_tick(job_type, tick.next_at, last_job_id)
 
 
@@ -52,7 +56,8 @@ def _tick_keyed(store: Store) -> int:
         def decide(rows: list[KeyedSchedule]) -> list[Look]:
             last_jobs = schedules.reader.lean_jobs({r.last_job_id for r in rows if r.last_job_id})
             unfinished = {job.id for job in last_jobs.values() if job.state not in FINAL}
-            looks = look_at(rows, control.now, control.clock_offset_ms, unfinished)
+            now, offset_ms = control.now, control.clock_offset_ms
+            looks = look_at(rows, now, offset_ms, unfinished, schedules.require_room)
             _warn_of_errors(rows, looks)
             return looks
 

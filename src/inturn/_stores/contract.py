@@ -120,6 +120,9 @@ class KeyedSchedules(Protocol):
 
     def delete_some(self, job_type: str, limit: int) -> int: ...
 
+    def require_room(self, envelope: bytes) -> None:
+        """Raise `InvalidJob` if a tick could not insert this job. It sends no statement."""
+
     def tick(
         self, now: int, limit: int, decide: Callable[[list[KeyedSchedule]], list[Look]]
     ) -> int:

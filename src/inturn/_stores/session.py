@@ -35,6 +35,9 @@ class Session(ABC):
     def allow_long_joins(self) -> None:  # noqa: B027
         """Let the next statement join the texts of many rows, if the database limits that."""
 
+    def require_room(self, envelope: bytes) -> None:  # noqa: B027
+        """Raise `InvalidJob` if the server's settings keep it from taking this envelope."""
+
     def write(self, statement: str, rows: Sequence[object]) -> None:
         """Queue a statement whose only parameter is a batch, unless the batch is empty."""
         if rows:

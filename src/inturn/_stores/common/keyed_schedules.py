@@ -36,6 +36,9 @@ class SqlKeyedSchedules:
     def delete_some(self, job_type: str, limit: int) -> int:
         return self._delete(self._sql.delete_some, job_type, limit)
 
+    def require_room(self, envelope: bytes) -> None:
+        self._session.require_room(envelope)
+
     def tick(
         self, now: int, limit: int, decide: Callable[[list[KeyedSchedule]], list[Look]]
     ) -> int:

@@ -23,13 +23,17 @@ def most_bytes(envelopes: Sequence[bytes]) -> int:
     return _TEXT_BYTES + 2 * sum(map(len, envelopes)) + (len(_ROW) + 2) * len(envelopes)
 
 
+def require_room(envelope: bytes, packet: int) -> None:
+    if len(envelope) > packet:
+        raise packets.too_large(InvalidJob, "The job's envelope", len(envelope), packet)
+
+
 def divided(envelopes: Sequence[bytes], packet: int) -> Iterator[Sequence[bytes]]:
     """The envelopes in order, in groups that are alone or whose INSERT fits the packet."""
     start, size, room = 0, _TEXT_BYTES, packets.room(packet)
     if most_bytes(envelopes) > room:
         for n, envelope in enumerate(envelopes):
-            if len(envelope) > packet:
-                raise packets.too_large(InvalidJob, "The job's envelope", len(envelope), packet)
+            require_room(envelope, packet)
             row = packets.literal_size(envelope) + len(_ROW)
             if size + row > room and n > start:
                 yield envelopes[start:n]

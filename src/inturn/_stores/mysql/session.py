@@ -18,7 +18,7 @@ from inturn._core.errors import (
     Error,
     SchemaError,
 )
-from inturn._stores.mysql import packets
+from inturn._stores.mysql import inserts, packets
 from inturn._stores.mysql.connection import connect
 from inturn._stores.mysql.sql import MysqlSql
 from inturn._stores.session import (
@@ -108,6 +108,9 @@ class MysqlSession(Session):
 
     def allow_long_joins(self) -> None:
         self.query(f"SET SESSION group_concat_max_len = {LONGEST_JOINED}")
+
+    def require_room(self, envelope: bytes) -> None:
+        inserts.require_room(envelope, self.packet)
 
     def write_group(self, statement: str, rows: Sequence[object], *values: object) -> None:
         super().write_group(statement, list(rows), *values)
