@@ -19,7 +19,7 @@ def test_a_handler_fans_out_in_its_transaction_and_the_callback_reads_the_result
     @app.job("total")
     def total() -> list:
         parent, group = inturn.current_job().depends_on
-        return [parent.result(), group.wait(), [job.result()[0] for job in group.jobs()]]
+        return [parent.result(), group.wait(), [info.result[0] for info in group]]
 
     @app.job("split")
     def split(count: int) -> None:
@@ -33,27 +33,27 @@ def test_a_handler_fans_out_in_its_transaction_and_the_callback_reads_the_result
     with working(app):
         callback_id = split.enqueue(4).result(WAIT)
         assert app.group("run").wait(WAIT) == {"completed": 5}
-    assert total.get(callback_id).result(0) == [callback_id, {"completed": 4}, [0, 1, 4, 9]]
-    assert app.group("run").jobs()[0].result(0) == [0, "run"]
+    assert total.get(callback_id).result(0) == [callback_id, {"completed": 4}, [9, 4, 1, 0]]
+    assert [*app.group("run")][-1].result == [0, "run"]
 
 
 @pytest.mark.parametrize("name", ["album-7", 'a/"b"\\ \x00 é😀 %_?'])
 def test_a_group_has_its_new_members_and_no_others(app, name):
     work = app.job("work")(lambda note: None)
     group = app.group(name)
-    assert (group.counts(), group.wait(0), group.jobs()) == ({}, {}, [])
+    assert (group.counts(), group.wait(0), list(group)) == ({}, {}, [])
     jobs = work.using(group=name).enqueue_many([{"note": "x" * size} for size in (1, 1, 20_000)])
     work.using(group=name + "0").enqueue({"group": name})
     work.enqueue({"group": name})
     jobs[1].cancel()
     assert group.counts() == {"new": 2, "cancelled": 1}
-    assert [job.id for job in group.jobs()] == [job.id for job in jobs]
+    assert [info.id for info in group] == [job.id for job in reversed(jobs)]
     with pytest.raises(TimeoutError, match=f"has not ended. See `inturn why {jobs[2].id}`"):
         group.wait(0.01)
 
     async def run():
         async with app.worker():
-            return await group.await_(WAIT), await group.acounts(), len(await group.ajobs())
+            return await group.await_(WAIT), await group.acounts(), await group.acount()
 
     counts = {"completed": 2, "cancelled": 1}
     assert asyncio.run(run()) == (counts, counts, 3)

@@ -24,15 +24,15 @@ from tests.support.processes import wait_until
 def test_every_kind_of_handler_shows_its_latest_progress_and_keeps_its_last(tmp_path, monkeypatch):
     monkeypatch.setattr(registry_of(jobs.app), "opened", store_at(f"sqlite:///{tmp_path}/jobs.db"))
     started = [job_type.enqueue(str(tmp_path / "go")) for job_type in jobs.TYPES]
-    assert [job.progress() for job in started] == [None] * 3
+    assert [job.info().progress for job in started] == [None] * 3
     with working(jobs.app):
         half = JobProgress(jobs.ROWS, 2 * jobs.ROWS, "reading")
-        wait_until(lambda: [job.progress() for job in started] == [half] * 3, WAIT)
+        wait_until(lambda: [job.info().progress for job in started] == [half] * 3, WAIT)
         assert 'and has done 5,000 of 10,000 (50%), "reading".' in started[0].why().text
         (tmp_path / "go").touch()
         for job in started:
             job.result(WAIT)
-    assert [job.progress() for job in started] == [JobProgress(10_000, 10_000)] * 3
+    assert [job.info().progress for job in started] == [JobProgress(10_000, 10_000)] * 3
 
 
 @pytest.mark.databases("postgresql", "mysql")
@@ -49,12 +49,12 @@ def test_progress_leaves_the_jobs_row_alone_so_complete_works_at_repeatable_read
             cursor.execute("SELECT count(*) FROM inturn_jobs")
             before = query(url, row)
             job.progress(1, 2)
-            wait_until(lambda: app.get(job.id).progress() == JobProgress(1, 2), WAIT)
+            wait_until(lambda: app.get(job.id).info().progress == JobProgress(1, 2), WAIT)
             assert query(url, row) == before
             cursor.execute("INSERT INTO effects VALUES (1)")
             job.complete(db, "done")
             job.progress(2, 2)  # The job's row is locked now, and that holds nothing up.
-            wait_until(lambda: app.get(job.id).progress() == JobProgress(2, 2), WAIT)
+            wait_until(lambda: app.get(job.id).info().progress == JobProgress(2, 2), WAIT)
             db.commit()
 
     with working(app):
@@ -68,7 +68,7 @@ def test_under_a_test_queue_a_retry_starts_afresh_and_a_duplicate_follows_the_fi
     @local_app.job("export", max_attempts=3)
     def export() -> None:
         job = inturn.current_job()
-        seen.append(local_app.get(job.id).progress())
+        seen.append(local_app.get(job.id).info().progress)
         job.progress(job.attempt, note="row \0")
         job.progress(float("nan"))
 
@@ -76,12 +76,10 @@ def test_under_a_test_queue_a_retry_starts_afresh_and_a_duplicate_follows_the_fi
         job, again = (export.using(dedupe_key="k").enqueue() for _ in range(2))
         with pytest.raises(inturn.InvalidJob, match="done must be a number from 0"):
             queue.run()
-        assert job.progress() == again.progress() == JobProgress(1, None, "row \\x00")
+        assert job.info().progress == again.info().progress == JobProgress(1, None, "row \\x00")
         queue.advance(10)
         queue.run(raising=False)
-        assert (seen, job.progress().done) == ([None, None], 2)
-        with pytest.raises(inturn.JobNotFound):
-            local_app.get(99).progress()
+        assert (seen, job.info().progress.done) == ([None, None], 2)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_show_has_the_history_and_every_digit(rig, node):
     shown = show_job(rig.store, job)
     history = [(a.attempt, a.outcome, a.traceback) for a in shown.attempts]
     assert history == [(1, "failed", "line 1"), (2, "completed", None)]
-    assert msgspec.json.encode(shown).count(DIGITS.encode()) == 3  # payload, preview and result
+    assert msgspec.json.encode(shown).count(DIGITS.encode()) == 2  # payload and result
     again = show_job(rig.store, duplicate)
     assert (again.duplicate_of, bytes(again.result)) == (job, DIGITS.encode())
     refused = show_job(rig.store, invalid)

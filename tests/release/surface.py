@@ -13,7 +13,9 @@ import django
 import httpx
 import msgspec
 import typer
+from django.apps import apps
 from django.conf import settings
+from django.core.management import get_commands
 
 import inturn
 from inturn._cli.main import cli
@@ -22,14 +24,19 @@ from inturn._core.job import STATES
 from inturn._inspect.doctor import Diagnosis
 from inturn._node.node import Node
 from inturn._server.access import Access
+from inturn._server.http import monitoring
 from inturn._server.http.app import node_app
 from inturn._server.http.rest.routes import RestRoutes
 from inturn._server.zeebe.messages import METHODS
 from inturn._stores import open_store
+from inturn.metrics import QueueCollector, WorkerCollector
+from inturn.testing import Queue
 
-_DUNDERS = ("__init__", "__call__", "__enter__", "__aenter__")
+_DUNDERS = ("__init__", "__call__", "__enter__", "__aenter__", "__iter__", "__aiter__")
 # Django decides which members the classes in these modules have.
 _SHAPED_BY_DJANGO = ("inturn.django.admin", "inturn.django.models")
+_BUILT_BY_USERS = (inturn.App, Queue, QueueCollector, WorkerCollector)
+_RAISED_BY_USERS = (inturn.Fail, inturn.FailAttempt, inturn.RetryLater)
 
 
 def python() -> Iterator[str]:
@@ -56,14 +63,30 @@ def _member(path: str, value: object) -> Iterator[str]:
         own = [base for base in value.__mro__ if base.__module__.startswith("inturn")]
         if issubclass(value, BaseException):
             yield from (f"python {path} is a {base.__name__}" for base in value.__mro__[1:-2])
-        for base in own:
-            for name in {*vars(base), *inspect.get_annotations(base)}:
-                if not name.startswith("_") or (name in _DUNDERS and _made_by_users(value, name)):
-                    yield from _member(f"{path}.{name}", vars(base).get(name))
+        names = {name for base in own for name in (*vars(base), *inspect.get_annotations(base))}
+        if value in _RAISED_BY_USERS:
+            names |= {*vars(value(1))}
+        for name in names:
+            if not name.startswith("_") or (name in _DUNDERS and _made_by_users(value, name)):
+                yield from _member(f"{path}.{name}", inspect.getattr_static(value, name, None))
 
 
 def _made_by_users(cls: type, method: str) -> bool:
-    return method != "__init__" or cls.__name__ in ("App", "Queue", "Fail", "RetryLater")
+    return method != "__init__" or cls in (*_BUILT_BY_USERS, *_RAISED_BY_USERS)
+
+
+def in_django() -> Iterator[str]:
+    """Django must have been set up."""
+    yield from (f"manage.py {name}" for name in get_commands() if name.startswith("inturn"))
+    options = apps.get_model("inturn.Queue")._meta
+    yield from (f"permission inturn.{action}_queue" for action in options.default_permissions)
+    yield from (f"permission inturn.{name}" for name, _ in options.permissions)
+
+
+def metrics() -> Iterator[str]:
+    with Queue(app := inturn.App()):
+        for collector in QueueCollector(app), WorkerCollector(app):
+            yield from (f"metric {each.name} is a {each.type}" for each in collector.collect())
 
 
 def commands() -> Iterator[str]:
@@ -111,15 +134,16 @@ def _keys(node: object, schemas: dict, path: str = "") -> Iterator[str]:
 
 def surface() -> list[str]:
     doctor = msgspec.json.schema(Diagnosis)
-    facts = {*python(), *commands(), *routes()}
+    facts = {*python(), *in_django(), *metrics(), *commands(), *routes()}
     facts |= {
         f"command doctor --json {key}" for key in _keys({"$ref": doctor["$ref"]}, doctor["$defs"])
     }
     facts |= {f"envelope {name}" for name in Envelope.__struct_fields__}
     facts |= {f"state {state}" for state in STATES}
     facts |= {f"zeebe {name}" for name in METHODS}
-    camunda = RestRoutes(Node(open_store("sqlite:///never-opened.db")), Access())
-    facts |= {f"route {endpoint.route}" for endpoint in camunda.endpoints()}
+    node = Node(open_store("sqlite:///never-opened.db"))
+    outside_openapi = *RestRoutes(node, Access()).endpoints(), *monitoring.endpoints(node)
+    facts |= {f"route {endpoint.route}" for endpoint in outside_openapi}
     return sorted(facts)
 
 

@@ -81,8 +81,8 @@ class Python(Worker):
 
     def results_of_others(self, run):
         others = run.running.depends_on
-        jobs = (j for o in others for j in ([o] if isinstance(o, inturn.Job) else o.jobs()))
-        return [job.result(0) for job in jobs]
+        infos = ([o.info()] if isinstance(o, inturn.Job) else reversed([*o]) for o in others)
+        return [info.result for some in infos for info in some]
 
     def _run(self, running, **facts):
         self._begun.append(run := SimpleNamespace(**facts, running=running, ending=SimpleQueue()))

@@ -11,7 +11,7 @@ from inturn._api.wait_guard import WaitGuard
 from inturn._core.errors import InvalidJob
 from inturn._core.limits import MAX_DEPENDENCIES, MAX_ID
 from inturn._core.values import Duration, duration_ms
-from inturn._inspect.groups import GroupStatus, check_group_name, member_ids, read_group
+from inturn._inspect.groups import GroupStatus, check_group_name, read_group
 from inturn._service.group_wait import GroupWait
 from inturn._service.select import Selection
 from inturn._stores.contract import Store
@@ -38,15 +38,6 @@ class Group(Jobs):
 
     async def acounts(self) -> dict[str, int]:
         return await asyncio.to_thread(self.counts)
-
-    def jobs(self) -> list[Job[Any]]:
-        """The members in the order of their ids. Their results are plain JSON."""
-        with self._store.snapshot() as reader:
-            ids = sorted(member_ids(reader, self.name, self._before))
-        return [Job(job_id, self._store, plain_result) for job_id in ids]
-
-    async def ajobs(self) -> list[Job[Any]]:
-        return await asyncio.to_thread(self.jobs)
 
     def wait(self, timeout: Duration | None = None) -> dict[str, int]:
         """Wait until every member has ended, and return `counts`. Raises `TimeoutError`."""

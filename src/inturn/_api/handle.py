@@ -12,10 +12,8 @@ import msgspec
 from inturn._api.info import JobInfo, info_of
 from inturn._api.wait_guard import WaitGuard
 from inturn._core.errors import JobFailed, JobNotFound
-from inturn._core.progress import JobProgress
 from inturn._core.values import Duration, duration_ms
 from inturn._inspect.jobs import show_job
-from inturn._inspect.progress import progress_of
 from inturn._inspect.why import Why, why_job
 from inturn._service import act
 from inturn._service.wait import OutcomeWait, standing_of
@@ -60,13 +58,6 @@ class Job(Generic[R_co]):
         if standing is None:
             raise self._timeout_error(await self.astate())
         return self._outcome(standing)
-
-    def progress(self) -> JobProgress | None:
-        """What the job's latest attempt has said of its progress, if anything."""
-        return progress_of(self._store, standing_of(self._store, self.id).duplicate_of or self.id)
-
-    async def aprogress(self) -> JobProgress | None:
-        return await asyncio.to_thread(self.progress)
 
     def cancel(self, *, force: bool = False) -> None:
         """Cancel the job; if it is running, ask it to stop. Raises `Conflict` if it has ended.

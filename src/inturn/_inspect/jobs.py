@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Raw
 
-from inturn._core.envelope import NULL, Envelope
+from inturn._core.envelope import NULL
 from inturn._core.errors import ConfigurationError, job_not_found
 from inturn._core.job import FINAL, Job
 from inturn._core.limits import attempts_limit
@@ -13,6 +13,7 @@ from inturn._core.payload_text import preview
 from inturn._core.progress import JobProgress
 from inturn._core.templates import check_object_name, digest
 from inturn._inspect.dependencies import is_awaiting
+from inturn._inspect.progress import progress_in
 from inturn._inspect.view import View, look
 from inturn._stores.contract import ReadOnlyStore
 
@@ -31,7 +32,7 @@ class AttemptDetail(msgspec.Struct):
     traceback: str | None = None
 
 
-class JobSummary(msgspec.Struct):
+class _JobBasics(msgspec.Struct):
     id: int
     type: str  # This is '' if the envelope names no type.
     version: int
@@ -44,12 +45,15 @@ class JobSummary(msgspec.Struct):
     created_at: int
     changed_at: int  # The job entered its state then.
     progress: JobProgress | None  # This is what its latest attempt has said.
-    preview: str  # This is the payload on one short line, or '' if the envelope is invalid.
     turn: int | None  # Jobs on one object run in the order of these.
     started_at: int | None  # Its latest attempt began then.
 
 
-class JobDetail(JobSummary):
+class JobSummary(_JobBasics):
+    preview: str  # This is the payload on one short line, or '' if the envelope is invalid.
+
+
+class JobDetail(_JobBasics):
     result: Raw
     payload: Raw
     metadata: Raw
@@ -94,7 +98,11 @@ def summaries(view: View, ids: Iterable[int], search: str | None = None) -> list
     for jobs in view.loaded(ids):
         progress = view.reader.progress({job.id: job.activation for job in jobs})
         for job in jobs:
-            entry = _summary(job, view.envelope_of(job), progress.get(job.id), search)
+            envelope = view.envelope_of(job)
+            entry = JobSummary(
+                **msgspec.structs.asdict(_basics(job, progress.get(job.id))),
+                preview=preview(bytes(envelope.payload), search) if envelope else "",
+            )
             entry.objects = entry.objects[:_MAX_OBJECTS_LISTED]
             found.append(entry)
     return found
@@ -105,11 +113,9 @@ def details(view: View, jobs: list[Job]) -> list[JobDetail]:
     return [_detail(view, job, progress.get(job.id)) for job in jobs]
 
 
-def _summary(
-    job: Job, envelope: Envelope | None, progress: JobProgress | None, search: str | None = None
-) -> JobSummary:
+def _basics(job: Job, progress: JobProgress | None) -> _JobBasics:
     names = job.object_names()
-    return JobSummary(
+    return _JobBasics(
         id=job.id,
         type=job.type,
         version=job.version,
@@ -122,7 +128,6 @@ def _summary(
         created_at=job.created_at,
         changed_at=job.changed_at or job.created_at,
         progress=progress,
-        preview=preview(bytes(envelope.payload), search) if envelope else "",
         turn=job.turn or None,
         started_at=job.started_at,
     )
@@ -140,6 +145,9 @@ def _detail(view: View, job: Job, progress: JobProgress | None) -> JobDetail:
     envelope, standing = view.envelope_of(job), view.reader.standing(job.id)
     assert standing is not None
     job.error = standing.error
+    if standing.duplicate_of:  # It has the other job's progress, as it has its outcome.
+        other = view.reader.lean_jobs([standing.duplicate_of]).get(standing.duplicate_of)
+        progress = progress_in(view.reader, other) if other else None
     attempts = [
         AttemptDetail(
             a.attempt, a.outcome, a.worker, a.started_at, a.ended_at, a.error, a.traceback
@@ -159,7 +167,7 @@ def _detail(view: View, job: Job, progress: JobProgress | None) -> JobDetail:
     rules = view.catalog.rules(job.type, job.version)
     inherits = job.state == "ready" and job.own_rank is not None
     return JobDetail(
-        **msgspec.structs.asdict(_summary(job, envelope, progress)),
+        **msgspec.structs.asdict(_basics(job, progress)),
         result=Raw(standing.result) if standing.result else NULL,
         payload=envelope.payload if envelope else NULL,
         metadata=envelope.metadata if envelope else NULL,

@@ -3,13 +3,7 @@
 from inturn._core.job import Job
 from inturn._core.progress import JobProgress
 from inturn._inspect.words import quoted
-from inturn._stores.contract import Reader, ReadOnlyStore
-
-
-def progress_of(store: ReadOnlyStore, job_id: int) -> JobProgress | None:
-    with store.read() as reader:
-        job = reader.lean_jobs([job_id]).get(job_id)
-        return progress_in(reader, job) if job else None
+from inturn._stores.contract import Reader
 
 
 def progress_in(reader: Reader, job: Job) -> JobProgress | None:
