@@ -8,11 +8,15 @@ from starlette.testclient import TestClient
 
 import inturn
 from inturn._cli.main import main
+from inturn._core.error_kinds import kind_of
 from inturn._core.schedule import Schedule
 from inturn._inspect.actions import list_actions
 from inturn._node.node import Node
 from inturn._server.access import Access
 from inturn._server.http.app import node_app
+from inturn._service import act, bulk
+from inturn._service.bulk_steps import Part, change_some
+from inturn._service.select import Selection
 from inturn.dashboard import create_app
 from tests.support import operations
 from tests.support.databases import query
@@ -149,3 +153,30 @@ def test_the_same_holds_for_a_selection_and_a_schedule(app, rig, capsys):
         "schedules --remove t": ("unschedule", "type t"),
     }
     check(rig, command_line(app, rig, capsys, list(commands)), commands.values())
+
+
+def test_a_selections_record_has_the_jobs_changed_so_far_and_the_error_in_words(
+    rig, node, capsys, monkeypatch
+):
+    rig.declare("t", max_attempts=1)
+    ids, stream = [rig.enqueue("t") for _ in range(7)], node.open("t")
+    node.round()
+    for job in stream.take():
+        node.fail(job, f"OSError: no order {job.id}")
+    kind, run_round, rounds = kind_of("OSError", "no order #"), act.run_round, []
+
+    def interrupted_in_the_third(*arguments):
+        rounds.append(run_round(*arguments))
+        if len(rounds) == 3:
+            raise KeyboardInterrupt
+        return rounds[-1]
+
+    monkeypatch.setattr(bulk, "BATCH", 2)
+    monkeypatch.setattr(act, "run_round", interrupted_in_the_third)
+    [retry] = command_line(None, rig, capsys, [f"retry --error-kind {kind}"])
+    assert "Interrupted after 4 of 7 jobs" in retry()
+    assert rig.states(*ids) == ["scheduled"] * 4 + ["failed"] * 3
+    for job_id in ids[4:]:
+        change_some(rig.store, "ann", "retry", Selection(error_kind=kind), Part([job_id], 3, 0))
+    criteria = f'with error kind {kind} "OSError: no order #"'
+    assert [each[-1] for each in records(rig)] == [f"4 of 7 jobs {criteria}", f"3 jobs {criteria}"]

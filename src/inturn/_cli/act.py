@@ -142,10 +142,22 @@ def _change_matching(
 ) -> None:
     if not dry_run:
         store.prepare_to_write()
-    with progress_bar("Retrying" if verb == "retry" else "Cancelling") as progress:
-        result = change_many(
-            store, actor(), verb, selection, dry_run=dry_run, force=force, progress=progress
-        )
+    how_far = ""
+
+    def note(done: int, total: int) -> None:
+        nonlocal how_far
+        how_far = f" after {done:,} of {counted(total, 'job')}"
+        show(done, total)
+
+    try:
+        with progress_bar("Retrying" if verb == "retry" else "Cancelling") as show:
+            result = change_many(
+                store, actor(), verb, selection, dry_run=dry_run, force=force, progress=note
+            )
+    except KeyboardInterrupt:
+        if not dry_run:
+            complain(f"Interrupted{how_far}. The jobs that were changed stay changed.")
+        raise
     if json:
         print_json(result)
         return

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from random import Random
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from inturn._core.limits import MAX_ID, MAX_OBJECT_BYTES, storable, type_name_fa
 from inturn._core.reserve import HOLD_IN_ALL_S, HOLD_S
 from inturn._core.round.facts import Request
 from inturn._inspect.jobs import object_key
+from inturn._inspect.words import counted
 from inturn._node.admin import PATIENCE_S, PAUSE_S, administer
 from inturn._node.round import run_round
 from inturn._stores.contract import AdminTx, Store
@@ -36,6 +38,33 @@ class Record(NamedTuple):
         """The actor, the action and the target, cut to what the table takes."""
         target = storable(self.target, 2 * MAX_OBJECT_BYTES)
         return storable(self.actor, _MAX_ACTOR_CHARS), self.action, target
+
+
+@dataclass
+class SharedRecord:
+    """The one record of an action on many jobs. Each of its transactions brings it up to date."""
+
+    actor: str
+    action: str
+    criteria: str
+    total: int  # The action is meant for this many jobs,
+    done: int = 0  # and has changed this many.
+    id: int = 0  # This is valid once a change has been committed.
+
+    def after(self, done: int) -> Record:
+        """What is on record once this many jobs have been changed."""
+        some = "" if done == self.total else f"{done:,} of "
+        target = f"{some}{counted(self.total, 'job')} with {self.criteria}"
+        return Record(self.actor, self.action, target)
+
+    def write(self, tx: AdminTx, before: int, after: int) -> None:
+        """Note that the transaction raises the number of changed jobs from `before` to `after`."""
+        if before:
+            tx.amend_record(self.id, self.after(after).as_stored()[-1])
+            return
+        _write_record(tx, self.after(after))
+        # The transaction has the admission lock, so nobody else has written a record meanwhile.
+        self.id = tx.reader.actions(job_id=None, before=MAX_ID, limit=1)[0].id
 
 
 def cancel_job(store: Store, actor: str, job_id: int, *, force: bool = False) -> State:
@@ -78,17 +107,26 @@ def command_each(
 ) -> dict[int, CommandResult]:
     """Apply a command to a few jobs, in their order, with a record for each that it changes."""
 
-    def records(changed: list[int]) -> list[Record]:
-        return [Record(actor, action_of(command), f"job {each}", each) for each in changed]
+    def write_records(tx: AdminTx, changed: list[int], _: int) -> None:
+        for job_id in changed:
+            _write_record(tx, Record(actor, action_of(command), f"job {job_id}", job_id))
 
-    return _command(store, ids, command, lambda changed, _: records(changed))
+    return _command(store, ids, command, write_records)
 
 
 def command_jobs(
-    store: Store, ids: Collection[int], command: Command, record: Record | None
+    store: Store, ids: Collection[int], command: Command, record: SharedRecord | None
 ) -> dict[int, CommandResult]:
-    """Apply a command to a few jobs, in their order. The record commits with the first change."""
-    return _command(store, ids, command, lambda _, first: [record] if record and first else [])
+    """Apply a command to a few jobs, in their order, and add those that change to the record."""
+
+    def write_record(tx: AdminTx, changed: list[int], earlier: int) -> None:
+        if record:
+            record.write(tx, before := record.done + earlier, before + len(changed))
+
+    results = _command(store, ids, command, write_record)
+    if record:
+        record.done += _count_applied(results)
+    return results
 
 
 def set_paused(
@@ -125,17 +163,16 @@ def _command(
     store: Store,
     ids: Collection[int],
     command: Command,
-    records: Callable[[list[int], bool], list[Record]],
+    record: Callable[[AdminTx, list[int], int], None],
 ) -> dict[int, CommandResult]:
-    """`records` gets the jobs that a transaction has changed, and whether they are the first."""
+    """`record` gets each transaction, the jobs that it changes, and the count changed earlier."""
     results = {job_id: CommandResult(False, None) for job_id in ids if not 0 < job_id <= MAX_ID}
 
     def attempt(tx: AdminTx) -> dict[int, CommandResult]:
         request = Request(commands={job_id: command for job_id in ids if job_id not in results})
         answered = run_round(tx.round(), request, Random()).settlement.commands
         if changed := sorted(job_id for job_id, result in answered.items() if result.applied):
-            for record in records(changed, not _any_applied(results)):
-                _write_record(tx, record)
+            record(tx, changed, _count_applied(results))
         return answered
 
     # A round skips a job that another transaction has locked, so it may take several.
@@ -194,8 +231,8 @@ def _has_python_workers(store: Store) -> bool:
         return any(not each.remote for node in reader.nodes() for each in node.info.streams)
 
 
-def _any_applied(results: dict[int, CommandResult]) -> bool:
-    return any(result.applied for result in results.values())
+def _count_applied(results: dict[int, CommandResult]) -> int:
+    return sum(result.applied for result in results.values())
 
 
 def _write_record(tx: AdminTx, record: Record) -> None:

@@ -12,8 +12,7 @@ from inturn._core.job import IN_LINE, STATES, Job
 from inturn._core.limits import MAX_ID
 from inturn._core.transitions import allows
 from inturn._inspect.view import chunks, look
-from inturn._inspect.words import counted
-from inturn._service.act import Record, action_of, command_each, command_jobs
+from inturn._service.act import SharedRecord, action_of, command_each, command_jobs
 from inturn._service.select import CRITERIA, EVERY_JOB, Selection
 from inturn._service.spool import Pair, sorted_pairs
 from inturn._service.tally import IN_TROUBLE, in_order
@@ -50,18 +49,22 @@ def change_many(
 ) -> BulkResult:
     """Act on the jobs below an id that match now, each once, even if it fails again meanwhile."""
     states, counts = states_for(verb, selection, force=force), Counter[str]()
+    error: str | None = None
 
     def keys() -> Iterator[Pair]:
+        nonlocal error
         for job in selection.scan(store, states, before):
             if job.id not in spared:
                 counts[job.state] += 1
+                error = job.error
                 yield sort_key(verb, job)
 
     with sorted_pairs(keys()) as ordered:
         result = BulkResult(counts.total(), 0, in_order(counts), dry_run)
         if not dry_run:
             parts, total = _in_parts(ordered), result.matched
-            record = record_of(actor, action_of(Command(verb, force=force)), total, selection)
+            action = action_of(Command(verb, force=force))
+            record = SharedRecord(actor, action, selection.describe(error), total)
             result.changed = change_in_order(
                 store, verb, states, parts, record, lambda done: progress(done, total), force=force
             )
@@ -113,16 +116,12 @@ def _in_parts(keys: Iterable[Pair]) -> Iterator[list[int]]:
         yield ids
 
 
-def record_of(actor: str, action: str, jobs: int, selection: Selection) -> Record:
-    return Record(actor, action, f"{counted(jobs, 'job')} with {selection.describe()}")
-
-
 def change_in_order(
     store: Store,
     verb: Verb,
     states: Collection[str],
     parts: Iterable[Collection[int]],
-    record: Record | None,
+    record: SharedRecord,
     progress: Callable[[int], object] = lambda done: None,
     *,
     force: bool = False,
@@ -133,8 +132,7 @@ def change_in_order(
         command = _forced_retry(store, states)
     done, changed, stopping = 0, 0, list[int]()
     for batch in parts:
-        # The record commits with the first change, so that a run that is cut short has one too.
-        results = command_jobs(store, batch, command, None if changed else record)
+        results = command_jobs(store, batch, command, record)
         changed += sum(applied for applied, _ in results.values())
         stopping += (j.id for applied, j in results.values() if applied and j and j.cancelling)
         progress(done := done + len(batch))

@@ -14,13 +14,13 @@ import msgspec
 from msgspec.structs import replace
 
 from inturn._core.errors import Conflict
+from inturn._core.job import Job
 from inturn._inspect.actions import list_actions
 from inturn._inspect.scan import Looked
 from inturn._inspect.view import chunks
 from inturn._inspect.words import counted
-from inturn._node.admin import administer
-from inturn._service.act import Record
-from inturn._service.bulk import BATCH, Verb, change_in_order, record_of, sort_key, states_for
+from inturn._service.act import SharedRecord
+from inturn._service.bulk import BATCH, Verb, change_in_order, sort_key, states_for
 from inturn._service.pages import PAGE_S
 from inturn._service.select import Selection, id_before
 from inturn._service.spool import Pair
@@ -60,47 +60,37 @@ def find_some(store: Store, verb: Verb, selection: Selection, after: str | None)
 
 def change_some(store: Store, actor: str, verb: Verb, selection: Selection, part: Part) -> int:
     """Returns how many jobs it has changed. The parts share a record, which adds these up."""
-    states, whole = states_for(verb, selection), record_of(actor, verb, part.total, selection)
-    ids = _still_selected(store, selection, states, part.ids)
-    record_id, done = _look_up(store, whole, part)
-    if done + len(ids) > part.total:
+    states = states_for(verb, selection)
+    if not (jobs := _still_selected(store, selection, states, part.ids)):
+        return 0
+    record = SharedRecord(actor, verb, selection.describe(jobs[0].error), part.total)
+    _catch_up(store, record, part.found_at)
+    if record.done + len(jobs) > part.total:
         raise Conflict(f"That is more than the {counted(part.total, 'job')} that you confirmed.")
-    expected = _after(len(ids), whole, part) if record_id is None else None
-    changed = change_in_order(store, verb, states, chunks(ids, BATCH), expected)
-    if changed and record_id is None and changed < len(ids):
-        record_id, _ = _look_up(store, whole, part)
-    if changed and record_id is not None:
-        *_, target = _after(done + changed, whole, part).as_stored()
-        administer(store, lambda tx: tx.amend_record(record_id, target))
-    return changed
+    return change_in_order(store, verb, states, chunks((job.id for job in jobs), BATCH), record)
 
 
 def _still_selected(
     store: Store, selection: Selection, states: Collection[str], ids: list[int]
-) -> list[int]:
+) -> list[Job]:
     """The ids come from the caller, who must not act on one job in the name of others."""
     # The clock has moved on since the jobs were found, and so may their times of change.
     selection = replace(selection, since=None, until=None)
-    left, selected = sorted(ids), set[int]()
+    left, selected = sorted(ids), dict[int, Job]()
     while left:
         # A new scan's first step is short, so the jobs between distant ids are passed over.
         scan = selection.scan(store, states, left[-1] + 1)
-        selected.update(job.id for job in scan.next_jobs(len(left)))
+        selected.update((job.id, job) for job in scan.next_jobs(len(left)))
         del left[0 if scan.done else bisect_left(left, scan.before) :]
-    return [job_id for job_id in ids if job_id in selected]
+    return [selected[job_id] for job_id in ids if job_id in selected]
 
 
-def _after(done: int, whole: Record, part: Part) -> Record:
-    """The record of the action once it has changed this many jobs."""
-    return whole if done == part.total else whole._replace(target=f"{done:,} of {whole.target}")
-
-
-def _look_up(store: Store, whole: Record, part: Part) -> tuple[int | None, int]:
-    """The id of the action's record, if it has one yet, and how many jobs it has changed."""
+def _catch_up(store: Store, record: SharedRecord, since: int) -> None:
+    """Give the record the id and the count that earlier parts have stored, if there were any."""
     for each in list_actions(store, limit=_ACTIONS_READ):
         amount = _UNFINISHED.match(each.target)
-        done = int(amount[1].replace(",", "")) if amount else part.total
+        done = int(amount[1].replace(",", "")) if amount else record.total
         stored = each.actor, each.action, each.target
-        if each.done_at >= part.found_at and stored == _after(done, whole, part).as_stored():
-            return each.id, done
-    return None, 0
+        if each.done_at >= since and stored == record.after(done).as_stored():
+            record.id, record.done = each.id, done
+            return

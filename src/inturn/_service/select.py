@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from inturn._core.error_kinds import KIND
+from inturn._core.error_kinds import KIND, masked
 from inturn._core.errors import ConfigurationError, InvalidJob
 from inturn._core.job import STATES
 from inturn._core.limits import MAX_ID, type_name_fault
@@ -16,6 +16,7 @@ from inturn._core.templates import check_object_name
 from inturn._inspect.groups import check_group_name
 from inturn._inspect.jobs import object_key
 from inturn._inspect.scan import Scan
+from inturn._inspect.words import quoted
 from inturn._stores.contract import ReadOnlyStore
 from inturn._stores.records import Sieve
 
@@ -77,8 +78,12 @@ class Selection(msgspec.Struct, frozen=True):
         fields = msgspec.structs.asdict(self).items()
         return {name: value for name, value in fields if value is not None}
 
-    def describe(self) -> str:
-        return ", ".join(f"{name.replace('_', ' ')} {v}" for name, v in self.given().items())
+    def describe(self, example_error: str | None = None) -> str:
+        """With the error of a selected job, it also says what the `error_kind` stands for."""
+        given = self.given()
+        if self.error_kind and example_error:
+            given["error_kind"] += f" {quoted(': '.join(filter(None, masked(example_error))))}"
+        return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in given.items())
 
     def scan(
         self,
