@@ -33,7 +33,7 @@ if os.environ.get("FAULTS_NO_TICKS"):
 if stalled_s := os.environ.get("FAULTS_STALLED_S"):
     for module in ("status", "heartbeat"):
         patch(f"inturn._node.{module}.STALLED_S", float(stalled_s)).start()
-patch("inturn._worker.worker._FLUSH_S", float(os.environ.get("FAULTS_FLUSH_S", 10))).start()
+patch("inturn._worker.runtime._FLUSH_S", float(os.environ.get("FAULTS_FLUSH_S", 10))).start()
 
 
 def say(what: str, key: str) -> None:

@@ -26,8 +26,10 @@ def test_the_public_columns(rig):
     assert rows == [(1, "new", '{"format":  "a"}')]
 
 
-def test_importing_loads_no_server_driver_or_command_line_library():
+def test_importing_loads_no_engine_server_driver_or_command_line_library():
     loaded = run_python("-c", "import sys, inturn; print(*sys.modules)").split()
     heavy = {"psycopg", "pymysql", "asyncpg", "starlette", "uvicorn", "grpc", "typer", "click"}
     heavy |= {"rich", "django", "sqlalchemy", "prometheus_client", "opentelemetry", "pydantic"}
     assert "inturn" in loaded and heavy.isdisjoint(name.partition(".")[0] for name in loaded)
+    only_for_workers = {"inturn._node.node", "inturn._worker.runtime", "multiprocessing"}
+    assert only_for_workers.isdisjoint(loaded)

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mappin
 from functools import partial
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
-from inturn._api import by_name, reloading
+from inturn._api import by_name
 from inturn._api.batch_type import BatchType
 from inturn._api.group import Group
 from inturn._api.handle import Job, actor, plain_result
@@ -14,20 +14,19 @@ from inturn._api.job_type import JobType
 from inturn._api.jobs import Jobs, Moment, moment_text
 from inturn._api.registry import Definition, HasRegistry, Registry
 from inturn._core.errors import ConfigurationError, Fail, InvalidJob
+from inturn._core.leases import DEFAULT_LEASE_S
 from inturn._core.limits import MAX_BATCH_SIZE
 from inturn._core.settings import check_whole
 from inturn._core.values import Duration, duration_ms
 from inturn._inspect.status import Status, read_status
 from inturn._inspect.why import Why, why_job, why_object
-from inturn._node.node import DEFAULT_LEASE_S, Node
 from inturn._service.act import set_paused
 from inturn._service.database import for_reading
 from inturn._service.select import Selection
 from inturn._service.settings import SETTINGS, read_settings
 from inturn._worker import hooks
-from inturn._worker.isolation.children import Isolation
 from inturn._worker.running import RunningJob
-from inturn._worker.worker import DEFAULT_CONCURRENCY, DEFAULT_GRACE_S, Runtime, Worker
+from inturn._worker.worker import DEFAULT_CONCURRENCY, DEFAULT_GRACE_S, Worker
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -183,6 +182,11 @@ class App(HasRegistry):
         The child process of an isolated handler is replaced once it has run `max_jobs` jobs, or
         holds more than `max_memory` bytes after a job.
         """
+        # A program that only enqueues need not load these.
+        from inturn._node.node import Node
+        from inturn._worker.isolation.children import Isolation
+        from inturn._worker.runtime import Runtime
+
         check_whole("concurrency", concurrency, 1)
         for name, limit in ("max_jobs", max_jobs), ("max_memory", max_memory):
             if limit is not None and (type(limit) is not int or limit < 1):
@@ -191,6 +195,8 @@ class App(HasRegistry):
         program = registry.program(registry.choose(types))
         isolation = None
         if program.isolated:
+            from inturn._api import reloading
+
             if os.name != "posix":
                 raise ConfigurationError(
                     f"The job type {min(program.isolated)[0]!r} is isolated, which needs the "

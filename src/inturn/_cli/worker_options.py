@@ -7,8 +7,8 @@ from typer import Option
 
 from inturn._cli.logs import LogFormat
 from inturn._cli.worker_limits import ProcessLimits, parse_memory
+from inturn._core.leases import DEFAULT_LEASE_S
 from inturn._core.settings import check_whole
-from inturn._node.node import DEFAULT_LEASE_S
 from inturn._worker.worker import DEFAULT_CONCURRENCY, DEFAULT_GRACE_S
 
 

@@ -18,7 +18,8 @@ from inturn._core.errors import ConfigurationError, Conflict, DatabaseUnavailabl
 from inturn._core.settings import check_whole
 from inturn._server.addresses import ListenAddress
 from inturn._stores.contract import Store
-from inturn._worker.worker import Runtime, runtime_of
+from inturn._worker.runtime import Runtime
+from inturn._worker.worker import runtime_of
 
 
 def run_worker(load: Callable[[], App], options: WorkerOptions) -> None:

@@ -14,7 +14,7 @@ from inturn._core.errors import DatabaseUnavailable
 from inturn._inspect.drain import drained
 from inturn._logs import log
 from inturn._worker.own_loop import reserve_loop
-from inturn._worker.worker import Runtime
+from inturn._worker.runtime import Runtime
 
 _LOOK_S = 0.1
 _HURRIED_START_S = 2.0  # A start gets at least this long to end once the worker is told to stop.

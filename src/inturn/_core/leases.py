@@ -9,6 +9,7 @@ import msgspec
 from inturn._core.job import ActivationKey
 from inturn._core.reports import Kind, Report
 
+DEFAULT_LEASE_S = 10.0
 GRACE_MS = 10_000
 REMOTE_GRACE_MS = 2_000
 

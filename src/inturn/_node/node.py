@@ -11,6 +11,7 @@ from random import Random, SystemRandom
 
 from inturn._core import hints
 from inturn._core.errors import ConfigurationError, DatabaseError, DatabaseUnavailable
+from inturn._core.leases import DEFAULT_LEASE_S
 from inturn._core.reports import Kind, Report
 from inturn._logs import log
 from inturn._node.engine import Engine
@@ -28,7 +29,6 @@ from inturn._node.threads import Threads
 from inturn._node.watcher import Watcher
 from inturn._stores.contract import Store
 
-DEFAULT_LEASE_S = 10.0
 _SCHEDULES_S = 1.0  # A node learns of a new schedule within this time.
 _BETWEEN_TICKS_S = 0.005  # While many schedules are due, other writers get this long in between.
 _GATHER_S, _GATHER_TIMES = 0.002, 10  # `_gather` pauses this long, and at most this often.

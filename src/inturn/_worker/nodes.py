@@ -3,8 +3,10 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from inturn._node.node import Node
+if TYPE_CHECKING:
+    from inturn._node.node import Node
 
 
 class RunningNodes:
@@ -13,7 +15,7 @@ class RunningNodes:
         self._watchers: list[Callable[[Node], None]] = []
         self._lock = threading.Lock()
 
-    def watch(self, watcher: Callable[[Node], None]) -> None:
+    def watch(self, watcher: Callable[["Node"], None]) -> None:
         """Call `watcher` with each node that runs now, and with each later one as it starts."""
         with self._lock:
             self._watchers.append(watcher)
@@ -21,7 +23,7 @@ class RunningNodes:
                 watcher(node)
 
     @contextmanager
-    def including(self, node: Node) -> Iterator[None]:
+    def including(self, node: "Node") -> Iterator[None]:
         with self._lock:
             self.nodes += (node,)
             for watcher in self._watchers:

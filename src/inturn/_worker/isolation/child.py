@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
-from multiprocessing.connection import Pipe
 from queue import SimpleQueue
 
 from inturn._core.progress import Update
@@ -38,6 +37,8 @@ class Child:
     """
 
     def __init__(self, setup: Setup, directory: str, post_progress: PostProgress) -> None:
+        from multiprocessing.connection import Pipe  # Other workers need not load this.
+
         self._post_progress = post_progress
         self.ready: Ready | None = None
         self.ended: Ended | None = None
