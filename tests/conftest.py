@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from tests.support.databases import KINDS, scratch_database
-from tests.support.processes import ROOT, LastWill, Processes
+from tests.support.processes import LastWill, Processes
 from tests.support.proxy import Proxy
 from tests.support.reused_databases import ReusedDatabases
 from tests.support.rig import Rig, RigNode
@@ -43,8 +43,6 @@ def marked_kinds(node: pytest.Item) -> tuple[str, ...]:
 def speed_up_children() -> None:
     """Tests start hundreds of Python processes, so their imports are much of the run."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    paths = str(ROOT / "tests" / "support" / "startup"), os.environ.get("PYTHONPATH")
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
 def pytest_configure(config: pytest.Config) -> None:
