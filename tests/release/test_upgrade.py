@@ -147,6 +147,21 @@ def test_every_job_is_found_after_many_batches(url, inturn, monkeypatch):
     assert query(url, "SELECT count(*) FROM inturn_jobs WHERE timer = 'backoff'") == [(23,)]
 
 
+@pytest.mark.databases("mysql")
+def test_no_text_depends_on_the_character_set_of_the_database(url, monkeypatch):
+    monkeypatch.setattr("inturn._stores.common.conversion.BATCH", 1)
+    query(url, "ALTER DATABASE CHARACTER SET latin1")
+    restore(url)
+    query(url, "UPDATE inturn_jobs SET type = ? WHERE id = 5", ["счёт 🧾"])
+    migrate(url)
+    assert is_converted(url)
+    collations = """
+        SELECT DISTINCT collation_name FROM information_schema.columns
+        WHERE table_schema = DATABASE() AND collation_name IS NOT NULL
+    """
+    assert query(url, collations) == [("utf8mb4_bin",)]
+
+
 @pytest.mark.parametrize("migrated", [False, True])
 def test_until_the_conversion_it_enqueues_and_reads_and_says_what_is_pending(url, inturn, migrated):
     restore(url, node_alive=migrated)

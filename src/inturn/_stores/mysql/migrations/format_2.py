@@ -82,12 +82,13 @@ ADDITIONS = (
     objects     MEDIUMTEXT
 ) ENGINE = InnoDB DEFAULT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin""",
     "ALTER TABLE inturn_nodes ADD COLUMN node_release INT NOT NULL DEFAULT 1",
+    # This table has the database's own character set, and `conversion` holds a job type's name.
     """ALTER TABLE inturn_control
     ADD COLUMN last_id BIGINT NOT NULL DEFAULT 0,
     ADD COLUMN last_id_at BIGINT NOT NULL DEFAULT 0,
     ADD COLUMN first_awaited BIGINT,
     ADD COLUMN last_awaited BIGINT,
-    ADD COLUMN conversion TEXT,
+    ADD COLUMN conversion TEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
     ADD COLUMN migrations INT NOT NULL DEFAULT 1,
     ADD COLUMN oldest_release INT NOT NULL DEFAULT 1""",
 )
