@@ -162,6 +162,29 @@ def test_no_text_depends_on_the_character_set_of_the_database(url, monkeypatch):
     assert query(url, collations) == [("utf8mb4_bin",)]
 
 
+@pytest.mark.databases("sqlite")
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_the_views_and_triggers_of_the_application_are_no_obstacle(url, upgraded):
+    if upgraded:
+        restore(url)
+    # The virtual table stands for one of an extension that only the application loads.
+    own = [
+        "CREATE TABLE notes (text)",
+        "CREATE VIEW stale AS SELECT * FROM dropped",
+        "PRAGMA writable_schema = ON",
+        "INSERT INTO sqlite_master VALUES "
+        "('table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING vec0(a)')",
+        "PRAGMA writable_schema = RESET",
+        "CREATE TRIGGER embed AFTER INSERT ON notes BEGIN INSERT INTO vectors VALUES (1); END",
+    ]
+    run_script(url, own)
+    schema = "SELECT sql FROM sqlite_master WHERE name IN ('notes', 'stale', 'vectors', 'embed')"
+    before = query(url, schema)
+    migrate(url)
+    assert is_converted(url) and ("inturn_nodes.joined_at",) in parts(url)
+    assert query(url, schema) == before and len(before) == 4
+
+
 @pytest.mark.parametrize("migrated", [False, True])
 def test_until_the_conversion_it_enqueues_and_reads_and_says_what_is_pending(url, inturn, migrated):
     restore(url, node_alive=migrated)

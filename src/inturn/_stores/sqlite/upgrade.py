@@ -33,7 +33,7 @@ class SqliteUpgrade(SqlUpgrade):
 
     def _fence(self) -> None:
         self._session.begin()
-        for statement in self.FENCE:
+        for statement in format_2.LENIENT_FENCE:
             self._session.rows(statement)
         self._commit_unless_joined()
 

@@ -1,7 +1,7 @@
 """The migrations in order. A released one is never edited."""
 
 from inturn._stores.migrate import Migration, all_of_format_2, released_script
-from inturn._stores.sqlite.migrations.format_2 import ADDITIONS, CLEAN_UP, FENCE
+from inturn._stores.sqlite.migrations.format_2 import ADDITIONS, CLEAN_UP, LENIENT_FENCE
 
 _FORMAT_1 = (
     1,
@@ -30,5 +30,5 @@ _FORMAT_1 = (
 
 MIGRATIONS: tuple[Migration, ...] = (
     released_script(__name__, "0001.sql", first_lines=_FORMAT_1),
-    all_of_format_2(ADDITIONS, FENCE, CLEAN_UP),
+    all_of_format_2(ADDITIONS, LENIENT_FENCE, CLEAN_UP),
 )

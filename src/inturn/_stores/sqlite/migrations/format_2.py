@@ -94,4 +94,7 @@ FENCE = (
     "ALTER TABLE inturn_control RENAME COLUMN revision TO catalog_revision",
     "ALTER TABLE inturn_nodes RENAME COLUMN started_at TO joined_at",
 )
+# A rename checks all of the application's views and triggers, and fails if one names a table that
+# is gone, or that needs an extension. From SQLite 3.38 on, this setting has it leave those alone.
+LENIENT_FENCE = ("PRAGMA writable_schema = ON", *FENCE, "PRAGMA writable_schema = OFF")
 CLEAN_UP = ("DROP INDEX inturn_jobs_ready",)
