@@ -71,3 +71,13 @@ def test_the_share_is_rounded_down_and_never_passes_the_whole():
     assert [describe(JobProgress(*pair)) for pair in pairs] == [
         *("29 of 100 (29%)", "999 of 1,000 (99%)", "7 of 5 (100%)", "0 of 0", "0.25")
     ]
+
+
+def test_a_key_beside_remove_does_not_cost_the_declared_schedule(inturn):
+    inturn("declare", "t", "--every", 60)
+    inturn("schedule", "t", "ann", "--every", 60)
+    assert "unschedule" in inturn("schedules", "--remove", "t", "--key", "ann").refusal
+    assert [each["key"] for each in inturn("schedules", "--json").json["schedules"]] == [
+        None,
+        "ann",
+    ]

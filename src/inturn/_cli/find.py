@@ -7,7 +7,7 @@ import typer
 from rich.text import Text
 
 from inturn._cli.database import opened
-from inturn._cli.options import Database, Json, with_selection
+from inturn._cli.options import After, Database, Json, with_selection
 from inturn._cli.output import (
     advice,
     brief_moment,
@@ -32,7 +32,6 @@ from inturn._service.tally import count_jobs, list_errors
 from inturn._stores.contract import Store
 
 Limit = Annotated[int, typer.Option(metavar="N", help="Rows on a page, up to 1,000.")]
-After = Annotated[str | None, typer.Option(metavar="CURSOR", help="Go on where a page ended.")]
 
 _OBJECTS_IN_A_ROW = 3
 _PREVIEW_CHARS = 80

@@ -21,6 +21,7 @@ Database = Annotated[
         show_default=False,
     ),
 ]
+After = Annotated[str | None, typer.Option(metavar="CURSOR", help="Go on where a page ended.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -7,7 +7,7 @@ import typer
 
 from inturn._cli.act import actor
 from inturn._cli.database import opened
-from inturn._cli.options import Database, Json
+from inturn._cli.options import After, Database, Json
 from inturn._cli.output import console, moment, print_json, relative, say, table, text
 from inturn._core.errors import ConfigurationError
 from inturn._core.keyed_schedules import Timing
@@ -39,20 +39,24 @@ def schedules(
     limit: Annotated[
         int, typer.Option(metavar="N", help="Schedules with a key on a page, up to 1,000.")
     ] = DEFAULT_PAGE,
-    after: Annotated[
-        str | None, typer.Option(metavar="CURSOR", help="Go on where a page ended.")
-    ] = None,
+    after: After = None,
     database: Database = None,
     json: Json = False,
 ) -> None:
     """Show the next runs of each schedule, or remove a declared one."""
+    query = ScheduleQuery(type, key, limit, after)
+    if remove is not None and query != ScheduleQuery():
+        raise ConfigurationError(
+            "--remove takes no --type, --key, --limit or --after. To remove a schedule that has "
+            "a key, use `inturn unschedule TYPE KEY`."
+        )
     with opened(database) as store:
         if remove is not None and not act.unschedule(store, actor(), remove):
             raise ConfigurationError(
                 f"{remove!r} has no schedule that was declared. See `inturn schedules`, and "
                 "`inturn unschedule` for those with a key."
             )
-        found = list_schedules(store, ScheduleQuery(type, key, limit, after))
+        found = list_schedules(store, query)
     if json:
         print_json(found)
     elif remove is not None:
