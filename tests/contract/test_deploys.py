@@ -116,8 +116,9 @@ def test_a_python_job_of_a_type_that_nobody_has_declared_keeps_its_turn(rig, nod
     stream = node.open("refund", "close")
     node.round(2)
     assert (stream.ids, rig.states(*ids)) == ([], ["ready", "waiting"])
+    node.heartbeat.beat()
     why, [notice] = why_job(rig.store, ids[1]), read_status(rig.store).notices
-    assert why.fix == notice.fix == "inturn declare refund --object TEMPLATE"
+    assert why.fix == notice.fix == "inturn worker MODULE:APP"
     assert drained(rig.store, [("close", 1)])
 
     registry_of(app).declare()
@@ -288,7 +289,7 @@ def test_an_undeclared_job_with_objects_is_reported_as_a_parked_one_is(rig, node
     node.heartbeat.beat()
     rig.advance(60)
     [notice] = read_status(rig.store).notices
-    assert notice.fix == "inturn declare refund --version 3 --object TEMPLATE"
+    assert "until somebody declares" in notice.text and notice.fix == "inturn worker MODULE:APP"
     metrics = QueueMetrics(lambda: rig.store).collect()
     [jobs] = (each for each in metrics if each.name == "inturn_queue_jobs")
     counted = {s.labels["state"]: s.value for s in jobs.samples if s.value and not s.labels["type"]}

@@ -78,7 +78,8 @@ def test_status_counts_up_to_a_cap_and_names_what_to_declare(rig, node, monkeypa
     rig.declare("t", rate="5/s")
     root, *_ = [rig.enqueue("t", name) for name in "aaaaabbc"]
     rig.enqueue("unknown")
-    node.open("wanted")
+    node.open("wanted", timeout_ms=60_000)
+    node.open("of a Python worker")
     node.round()
     node.heartbeat.beat()
     rig.enqueue("t")
@@ -92,7 +93,9 @@ def test_status_counts_up_to_a_cap_and_names_what_to_declare(rig, node, monkeypa
     assert t.oldest_ready_ms >= 60_000
     assert [(line.object, line.waiting) for line in found.lines] == [("a", 4), ("b", 1)]
     assert found.lines[0].holder == root
-    assert [notice.fix.split()[2] for notice in found.notices] == ["wanted", "unknown"]
+    _, wanted, parked = found.notices
+    assert wanted.fix.startswith("inturn declare wanted --object")
+    assert "Jobs of unknown are parked" in parked.text and parked.fix == "inturn worker MODULE:APP"
     node.die()
     assert (len(found.nodes), read_status(rig.store).nodes) == (1, [])
 

@@ -46,7 +46,7 @@ def test_each_step_of_a_jobs_life_has_its_reason(rig):
     node = rig.node()
     assert reason(rig, job) in ("admitting", "overdue")
     node.round()
-    assert why_job(rig.store, job).fix == "inturn declare t --version 2 --object TEMPLATE"
+    assert why_job(rig.store, job).fix == "inturn declare t --version 2 --object 'NAME:{...}'"
     rig.declare("t", "it's", version=2, backoff=600, timeout=600)
     node.round(3)
     assert reason(rig, job) == "not_due"

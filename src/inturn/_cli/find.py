@@ -16,6 +16,7 @@ from inturn._cli.output import (
     moment,
     print_json,
     progress_bar,
+    remind_of_database,
     say,
     some_of,
     state_text,
@@ -125,6 +126,7 @@ def errors(
         criteria = selection.given() | {"error_kind": page.errors[0].kind}
         flags = (word for k, v in criteria.items() for word in (f"--{k.replace('_', '-')}", v))
         say(advice(command("retry", *flags), "To retry the first kind: "))
+        remind_of_database(database)
 
 
 def _count(store: Store, selection: Selection, json: bool) -> None:

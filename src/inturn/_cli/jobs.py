@@ -16,6 +16,7 @@ from inturn._cli.output import (
     excerpt,
     moment,
     print_json,
+    remind_of_database,
     say,
     some_of,
     state_text,
@@ -84,6 +85,7 @@ def why(
     say(answer.text)
     if answer.fix:
         say(advice(answer.fix, "Next: "))
+        remind_of_database(database)
 
 
 def _fields(job: JobDetail) -> dict[str, RenderableType | None]:

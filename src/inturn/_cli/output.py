@@ -4,6 +4,7 @@ Commands print only through this module, since their caller may have given them 
 """
 
 import io
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -17,9 +18,8 @@ from rich.table import Table
 from rich.text import Text
 
 from inturn._cli.caller import caller
-from inturn._inspect.words import counted, span
+from inturn._inspect.words import UNPRINTABLE, counted, span
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _400_YEARS_MS = 146_097 * 86_400_000
 _CELL_CHARS = 120
@@ -38,7 +38,7 @@ STATE_STYLES = {
 
 
 def printable(value: object) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
 
 
 def text(value: object, style: str = "") -> Text:
@@ -63,6 +63,12 @@ def excerpt(value: str, style: str = "") -> Text:
 def advice(fix: str, prefix: str = "") -> Text:
     """What the user should do, with commands that can be pasted."""
     return text(prefix + caller().reworded(fix), "cyan")
+
+
+def remind_of_database(database: str | None) -> None:
+    """Follow advice with this. A suggested command has no URL, since that may hold a password."""
+    if caller().program is None and database not in (None, os.environ.get("INTURN_DATABASE")):
+        say("Add your --database to a suggested command, or it goes to another queue.", "yellow")
 
 
 def cut(cell: str, most: int = _CELL_CHARS) -> str:

@@ -6,7 +6,16 @@ import typer
 
 from inturn._cli.database import opened
 from inturn._cli.options import Database, Json
-from inturn._cli.output import advice, console, print_json, print_plain, say, table, text
+from inturn._cli.output import (
+    advice,
+    console,
+    print_json,
+    print_plain,
+    remind_of_database,
+    say,
+    table,
+    text,
+)
 from inturn._core.errors import ConfigurationError
 from inturn._inspect.doctor import Check, diagnose
 from inturn._inspect.words import counted
@@ -83,15 +92,22 @@ def doctor(
     if json:
         print_json(diagnosis)
     else:
-        checks = table("check", "status", "finding")
-        for check in diagnosis.checks:
-            finding = text(check.text)
-            if check.fix:
-                finding.append("\n").append(advice(check.fix))
-            checks.add_row(check.name, text(check.status, _STYLES[check.status]), finding)
-        console().print(checks)
+        _print_checks(diagnosis.checks, database)
     if not diagnosis.ok:
         raise typer.Exit(1)
+
+
+def _print_checks(checks: list[Check], database: str | None) -> None:
+    rows = table("check", "status", "finding")
+    for check in checks:
+        rows.add_row(check.name, text(check.status, _STYLES[check.status]), text(check.text))
+    console().print(rows)
+    # In the table, a long command would be broken into lines that cannot be pasted.
+    if fixes := {check.name: check.fix for check in checks if check.fix}:
+        say("")
+        for name, fix in fixes.items():
+            say(advice(fix, f"For {name}: "))
+        remind_of_database(database)
 
 
 def _repair(store: Store) -> Check:

@@ -18,6 +18,8 @@ from inturn._cli.output import (
     console,
     cut,
     print_json,
+    remind_of_database,
+    say,
     state_text,
     table,
     text,
@@ -44,6 +46,8 @@ def status(
             _watch_in_place(store, first)
             return
         _print(first, json)
+        if first.notices and not json:
+            remind_of_database(database)
         for found in _later(store) if watch else ():
             if isinstance(found, Status):
                 _print(found, json)
@@ -54,8 +58,10 @@ def status(
 def _print(found: Status, json: bool) -> None:
     if json:
         print_json(found)
-    else:
-        console().print(_render(found))
+        return
+    console().print(_tables(found))
+    for line in _notices(found):  # The terminal wraps these, so that a command can be pasted.
+        say(line)
 
 
 def _watch_in_place(store: Store, first: Status) -> None:
@@ -78,6 +84,16 @@ def _later(store: Store) -> Iterator[Status | DatabaseUnavailable]:
 
 
 def _render(found: Status) -> Group:
+    return Group(_tables(found), *_notices(found))
+
+
+def _notices(found: Status) -> Iterator[Text]:
+    for notice in found.notices:
+        yield text(notice.text, "yellow")
+        yield advice(notice.fix, "  ")
+
+
+def _tables(found: Status) -> Group:
     parts: list[RenderableType] = [_types(found.types) if found.types else "The queue is empty."]
     if found.tenants:
         parts += ["", _tenants(found.tenants)]
@@ -90,8 +106,6 @@ def _render(found: Status) -> Group:
     parts += ["", _nodes(found) if found.nodes else Text("No node is running.", "yellow")]
     if found.paused_objects:
         parts.append(text(f"Paused objects: {', '.join(found.paused_objects)}", "yellow"))
-    for notice in found.notices:
-        parts += [text(notice.text, "yellow"), advice(notice.fix, "  ")]
     return Group(*parts)
 
 

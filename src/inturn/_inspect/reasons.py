@@ -16,7 +16,7 @@ from inturn._inspect.dependencies import holdup_of, is_awaiting
 from inturn._inspect.progress import describe, progress_in
 from inturn._inspect.slots import all_busy
 from inturn._inspect.view import View
-from inturn._inspect.words import command, counted, declare_command, quoted, span
+from inturn._inspect.words import command, counted, quoted, span, type_command
 
 OVERDUE_MS = 5000
 START_WORKER = "inturn worker MODULE:APP"
@@ -40,13 +40,12 @@ def reason_of(view: View, job: Job) -> Reason:
         case "new" if not view.nodes:
             return _no_node("is new")
         case "new":
-            return _late(view, "admission", job.created_at) or Reason(
-                "admitting", "is new, and about to be admitted."
+            return _late(view, "its place in line", job.created_at) or Reason(
+                "admitting", "is new, and about to join its lines."
             )
         case "parked":
             why = job.error or f"Nobody has declared the type {job.type}."
-            text = f"is parked. {why} A worker declares its types when it starts."
-            return Reason("parked", text, declare_command(job.type, job.version))
+            return _undeclared(view, job, f"is parked. {why}")
         case "held":
             tried = f"failed {counted(job.attempt, 'time')} ({job.error})"
             tried = tried if job.attempt else f"failed ({job.error})"
@@ -85,7 +84,25 @@ def _awaiting(view: View, job: Job) -> Reason:
         return Reason("unseen_dependency", f"{text} that job is committed by then.")
     if not view.nodes:
         return _no_node("waits for no other job any longer")
-    return Reason("admitting", "waits for no other job any longer, and is about to be admitted.")
+    return Reason("admitting", "waits for no other job any longer, and is about to join its lines.")
+
+
+def _undeclared(view: View, job: Job, text: str) -> Reason:
+    how, fix = how_to_declare(view, job.type, job.version)
+    return Reason("parked", f"{text} {how}", fix)
+
+
+def how_to_declare(view: View, job_type: str, version: int = 1) -> tuple[str, str]:
+    """A sentence and a command. Declaring a Python worker's type by hand could stop its start."""
+    # A remote worker is not listed between two polls, so servers alone are taken to mean one.
+    only_servers = view.nodes and all(s.remote for node in view.nodes for s in node.streams)
+    if not (only_servers or any(stream.remote for stream in view.streams_of(job_type))):
+        how = "A Python worker declares its types when it starts, and others need `inturn declare`."
+        return how, START_WORKER
+    versioned = ("--version", version) if version != 1 else ()
+    how = "Give `inturn declare` an --object for each object that a job touches."
+    # Pasted as it is, this template is refused, where a plain word would be declared as an object.
+    return how, type_command("declare", job_type, *versioned, "--object", "NAME:{...}")
 
 
 def _no_node(what: str) -> Reason:
@@ -105,7 +122,7 @@ def why_paused(view: View, job: Job) -> Reason | None:
         return None
     if job.type in catalog.paused_types:
         text = f"cannot start, because the type {job.type} is paused."
-        return Reason("paused_type", text, command("resume", job.type))
+        return Reason("paused_type", text, type_command("resume", job.type))
     for name in job.object_names() if catalog.paused_objects else ():
         if digest(name) in catalog.paused_objects:
             text = f"cannot start, because the object {name} is paused."
@@ -171,8 +188,7 @@ def _ready(view: View, job: Job) -> Reason:
         return _no_node("is ready")
     if job.type not in view.catalog.declared:
         text = f"has its turn, but nobody has declared the type {job.type}."
-        text += " A worker declares its types when it starts."
-        return Reason("parked", text, declare_command(job.type, job.version))
+        return _undeclared(view, job, text)
     streams, catalog = view.streams_of(job.type), view.catalog
     if catalog.leaves_to_others(job.type, job.version):
         streams = [s for node in view.later_nodes for s in node.streams if job.type in s.types]

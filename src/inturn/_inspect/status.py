@@ -12,10 +12,9 @@ from inturn._core.envelope import type_of_invalid
 from inturn._core.job import STATES, State
 from inturn._core.releases import unknown_names
 from inturn._core.templates import digest
-from inturn._inspect.reasons import START_WORKER
+from inturn._inspect.reasons import START_WORKER, how_to_declare
 from inturn._inspect.tenants import TenantStatus, busiest_tenants
 from inturn._inspect.view import NEW_JOBS, LiveNode, View, look
-from inturn._inspect.words import declare_command
 from inturn._stores.contract import ReadOnlyStore
 from inturn._stores.records import Shelf
 
@@ -139,21 +138,24 @@ def _types(view: View) -> list[TypeStatus]:
 
 def _notices(view: View, types: list[TypeStatus]) -> list[Notice]:
     notices = {}
+
+    def undeclared(job_type: str, version: int, text: str) -> None:
+        how, fix = how_to_declare(view, job_type, version)
+        notices[job_type] = Notice(f"{text} {how}", fix)
+
     for name in sorted({t for node in view.nodes for s in node.streams for t in s.types}):
         if name not in view.catalog.declared:
-            text = f"A worker waits for {name}, but nobody has declared that type."
-            notices[name] = Notice(text, declare_command(name))
+            undeclared(name, 1, f"A worker waits for {name}, but nobody has declared that type.")
     for entry in types:
         if "parked" in entry.counts:
             [job] = view.oldest(Shelf("parked", entry.type), 1)
-            version = job.version
-            what = f"version {version}" if entry.versions else "that type"
+            what = f"version {job.version}" if entry.versions else "that type"
             text = f"Jobs of {entry.type} are parked until somebody declares {what}."
-            notices[entry.type] = Notice(text, declare_command(entry.type, version))
+            undeclared(entry.type, job.version, text)
         elif not entry.versions and (states := [s for s in AS_PARKED if s in entry.counts]):
             [job] = view.oldest(Shelf(states[0], entry.type), 1)
             text = f"Jobs of {entry.type} keep their turns until somebody declares that type."
-            notices[entry.type] = Notice(text, declare_command(entry.type, job.version))
+            undeclared(entry.type, job.version, text)
     for job_type, text, fix in find_stranded(view.reader):
         if job_type in view.catalog.declared:  # Any other has not been left behind, but is to come.
             notices[job_type] = Notice(text, fix)

@@ -70,6 +70,9 @@ def why_object(store: ReadOnlyStore, name: str) -> Why:
             line = f"with {counted(lock.waiting, 'job')} in line"
             why.text = f"{name} is held by job {holder.id}, {line}. {why.text}"
             return why
+        if lock:
+            text = f"{name} is held by job {lock.holder}, which does not exist."
+            return Why("inconsistent", text, command("doctor"), None, [], 0, lock.waiting)
         text = f"No job holds {name} or waits for it."
         if key in view.catalog.paused_objects:
             fix = command("resume", "--object", name)
