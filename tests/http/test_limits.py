@@ -218,8 +218,6 @@ def test_bodies_that_would_be_large_once_parsed_fit_in_memory(serve, own_db):
         assert "not valid JSON" in problem(server.post(path, content=zeros[:-1]), 400)
     escapes = b'[{"action": "fail", "key": "7-1", "error": "%s\\ud800"}]' % (b"\\\\" * 8_000_000)
     assert server.post("/v1/reports", content=escapes).json() == [{"outcome": "unknown"}]
-    names = {"type": "work", "fetch": [str(n) for n in range(limits.FETCH_KEYS + 1)]}
-    assert "1000" in problem(server.post("/v1/streams", json=names), 400)
     assert peak_mb(server.process) < 300
 
 

@@ -143,8 +143,6 @@ def test_messages_that_would_be_large_once_expanded_or_parsed_are_refused(start)
         assert refusal(client, method, empty_items) == "INVALID_ARGUMENT"
     zeros = '{"a": [%s0]}' % ("0," * (8 * MIB - 100))
     assert "1 MiB" in client.refusal("CompleteJob", jobKey=1, variables=zeros)[1]
-    names = {"type": "task", "timeout": 1000, "fetchVariable": ["a"] * 1001}
-    assert "1,000" in client.refusal("StreamActivatedJobs", **names)[1]
     assert gateway.client("x" * 20_000).refusal("Topology")[0] == "RESOURCE_EXHAUSTED"
     assert zipping.call("CreateProcessInstance", bpmnProcessId="task", variables='{"a": 1}')
 

@@ -203,7 +203,6 @@ def test_bad_requests_name_their_cause(rest):
         (activate, asks(timeout="1"), 400, "$.timeout"),
         (activate, asks(maxJobsToActivate=0), 400, "at least 1"),
         (activate, asks(tenantIds=["acme"]), 400, "no tenant 'acme'"),
-        (activate, asks(fetchVariable=["a"] * 1001), 400, "1,000"),
         (activate, asks(worker="w" * 2000), 400, "name is longer"),
         (activate, asks(worker="w" * 70_000), 413, "64 KiB"),
         ("POST /v2/jobs/seven/completion", {}, 400, "not a key"),

@@ -26,8 +26,10 @@ BODY_S = 60.0
 SHARED_BYTES = 16 * MIB  # This is for all bodies together, besides one that may exceed it.
 STALL_S = 2.0  # A body that stops for this long gives way to those that wait for its memory.
 
-# A stream keeps the names of the payload keys that it fetches for as long as it is open.
-FETCH_KEYS = 1_000
+# A stream or a poll keeps the names of the payload keys that it fetches for as long as it is open.
+FREE_FETCH_NAMES = 100  # A call with no more is never refused. The connections bound their number.
+SHARED_FETCH_NAMES = 500_000  # This is for all other calls together.
+
 STREAM_TYPES = 100  # One stream or poll takes at most this many job types.
 
 

@@ -16,6 +16,7 @@ from inturn._node.node import Node
 from inturn._server.camunda import refusals
 from inturn._server.camunda.callers import Caller
 from inturn._server.camunda.jobs import final_variables, read_variables
+from inturn._server.fetching import room_for
 from inturn._server.limits import MIB
 from inturn._server.remote import OUTAGE_WAIT_S
 from inturn._service import act
@@ -84,22 +85,23 @@ class Instances:
         self, request: Creation, caller: Caller, timeout_ms: int, fetch: Collection[str] | None
     ) -> Instance:
         caller.require("read")
-        names, size = refusals.names_to_fetch("fetchVariables", fetch), request.size
+        size = request.size
         ends_at = caller.answer_by(timeout_ms / 1000 if timeout_ms > 0 else _DEFAULT_WAIT_S)
         if self._waiting_bytes + size > _MAX_WAITING_BYTES:
             raise DatabaseBusy("Too many calls wait for a result. Nothing was stored. Try again.")
         self._waiting_bytes += size
         try:
-            instance = await self.create(request)
-            # Calls that wait must not use up the memory for the reports that they are waiting for.
-            caller.release_message()
-            standing = await self._wait(instance.job_id, caller, ends_at)
+            with room_for(fetch):
+                instance = await self.create(request)
+                # Calls that wait must not use up the memory for the reports that they wait for.
+                caller.release_message()
+                standing = await self._wait(instance.job_id, caller, ends_at)
         finally:
             self._waiting_bytes -= size
         if standing.outcome != "completed":
             reason = f"Job {instance.job_id} is {standing.outcome}: {standing.error}"
             raise refusals.InstanceFailed(reason)
-        variables = final_variables(instance.variables, standing.result, names)
+        variables = final_variables(instance.variables, standing.result, frozenset(fetch or ()))
         return instance._replace(variables=variables)
 
     async def cancel(self, job_id: int, caller: Caller) -> None:

@@ -1,9 +1,6 @@
 """Why a call is refused, where no other error says it. Each transport maps these to statuses."""
 
-from collections.abc import Collection
-
 from inturn._core.errors import ConfigurationError, Conflict, Error, JobNotFound
-from inturn._server.limits import FETCH_KEYS
 
 TENANT = "<default>"
 
@@ -36,9 +33,3 @@ def check_tenants(*tenants: str | None) -> None:
     for tenant in tenants:
         if tenant and tenant != TENANT:
             raise InvalidRequest(f"inturn has no tenant {tenant[:80]!r}. Name none, or {TENANT}.")
-
-
-def names_to_fetch(field: str, names: Collection[str] | None) -> frozenset[str]:
-    if len(names or ()) > FETCH_KEYS:
-        raise InvalidRequest(f"{field} has too many names; the limit is {FETCH_KEYS:,}.")
-    return frozenset(names or ())

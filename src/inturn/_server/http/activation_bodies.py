@@ -10,7 +10,7 @@ from inturn._node.streams import Activation
 from inturn._server.http.endpoints import MAX_WAIT_MS
 from inturn._server.http.problems import BadRequest
 from inturn._server.http.report_bodies import Key
-from inturn._server.limits import FETCH_KEYS, STREAM_TYPES
+from inturn._server.limits import STREAM_TYPES
 from inturn._server.remote import MAX_CAPACITY, Demand, fetch
 
 _Version = Annotated[int, Meta(ge=1, le=MAX_INT32)]
@@ -38,7 +38,7 @@ class StreamRequest(msgspec.Struct, forbid_unknown_fields=True):
     worker: str | None = None
     capacity: Annotated[int, Meta(ge=1, le=MAX_CAPACITY)] = 1
     timeout_ms: Annotated[int, Meta(ge=1, le=MAX_DURATION_MS)] = 60_000
-    fetch: Annotated[frozenset[str], Meta(max_length=FETCH_KEYS)] | None = None
+    fetch: frozenset[str] | None = None
 
     def demands(self) -> list[Demand]:
         if (self.type is None) == (self.types is None):

@@ -9,6 +9,7 @@ from starlette.types import Receive, Scope, Send
 
 from inturn._node.node import Node
 from inturn._node.streams import Activation
+from inturn._server.fetching import room_for
 from inturn._server.http.activation_bodies import (
     AnyActivation,
     PollRequest,
@@ -74,7 +75,7 @@ class ActivationRoutes:
     async def _poll(self, call: Call) -> list[AnyActivation]:
         request = decode(call.body, _POLL_REQUEST)
         stream = self._new_stream(call, request, once=True)
-        with self.tracking(call, stream):
+        with room_for(request.fetch), self.tracking(call, stream):
             jobs = await poll(stream, request.wait_ms / 1000, BATCH_BYTES)
         return [answer_for(job, request.fetch) for job in jobs]
 
@@ -114,7 +115,11 @@ class _StreamResponse(Response):
         async def write(text: bytes, *, more: bool = True) -> None:
             await send({"type": "http.response.body", "body": text, "more_body": more})
 
-        with self._owner.tracking(self._call, self._stream), self._stream as stream:
+        with (
+            room_for(self._keys),
+            self._owner.tracking(self._call, self._stream),
+            self._stream as stream,
+        ):
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             while await stream.wait(_KEEP_ALIVE_S):
                 await write(

@@ -22,7 +22,8 @@ from inturn._server.camunda.jobs import (
     retries_of,
     variables_of,
 )
-from inturn._server.camunda.refusals import TENANT, InvalidRequest, check_tenants, names_to_fetch
+from inturn._server.camunda.refusals import TENANT, InvalidRequest, check_tenants
+from inturn._server.fetching import room_for
 from inturn._server.remote import RemoteStream
 from inturn._server.zeebe.calls import GrpcCall, Refusal
 from inturn._server.zeebe.messages import CLASSES, Message
@@ -72,10 +73,10 @@ class Activations:
         pyzeebe quits after ten errors. So only Java's is given an error at its deadline.
         """
         check_tenants(*request.tenantIds)
-        names = names_to_fetch("fetchVariable", request.fetchVariable)
+        names = frozenset(request.fetchVariable)
         ends_at, worker = call.answer_by(), self._worker(request, call)
         stream = self._new_stream(request, worker)
-        with worker.asking(streamed=self._capacity):
+        with room_for(request.fetchVariable), worker.asking(streamed=self._capacity):
             await call.accept()
             while not self._closing.is_set():
                 pause_s = await self._send_jobs(stream, request, names, call, ends_at)
@@ -94,7 +95,7 @@ class Activations:
         check_tenants(*request.tenantIds)
         if not request.worker.strip():
             raise InvalidRequest("The worker's name is blank. Give it one.")
-        names = names_to_fetch("fetchVariable", request.fetchVariable)
+        names = frozenset(request.fetchVariable)
         asked, times = request.maxJobsToActivate, PollTimes.of(request.requestTimeout, call)
 
         # pyzeebe sleeps for seconds whenever a poll fills its last slot, so one is left free.
@@ -105,7 +106,7 @@ class Activations:
         if asked == 1 and used_before and await self._frees_a_slot(worker, used_before, times):
             return  # A slot has come free, so pyzeebe will ask again, for more than one job.
 
-        with worker.asking(polled=asked):
+        with room_for(request.fetchVariable), worker.asking(polled=asked):
             jobs = await self._streams.poll(stream, times)
         if not jobs:
             return

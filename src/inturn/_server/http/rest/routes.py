@@ -18,8 +18,9 @@ from inturn._server.camunda.activations import PollTimes, Streams
 from inturn._server.camunda.callers import Caller
 from inturn._server.camunda.instances import PROTOCOL_VERSION, Creation, Instances
 from inturn._server.camunda.jobs import JobKey, custom_headers, job_key, retries_of, variables_of
-from inturn._server.camunda.refusals import check_tenants, names_to_fetch
+from inturn._server.camunda.refusals import check_tenants
 from inturn._server.camunda.reports import Reports, Target
+from inturn._server.fetching import room_for
 from inturn._server.http.bodies import SMALL_BYTES, decode, mend_surrogates
 from inturn._server.http.endpoints import MAX_WAIT_MS, Call, Endpoint
 from inturn._server.http.problems import BadRequest, TooLarge
@@ -111,7 +112,7 @@ class RestRoutes:
 
     async def _activate(self, request: shapes.ActivationRequest, call: _RestCall) -> object:
         check_tenants(*request.tenant_ids or ())
-        names = names_to_fetch("fetchVariable", request.fetch_variable)
+        names = frozenset(request.fetch_variable or ())
         worker = request.worker or ""
         times = PollTimes.of(min(request.request_timeout or 0, MAX_WAIT_MS), call)
         stream = self._streams.new(
@@ -121,7 +122,7 @@ class RestRoutes:
             request.max_jobs_to_activate,
             once=True,
         )
-        with call.http.on_disconnect(stream.close):
+        with room_for(request.fetch_variable), call.http.on_disconnect(stream.close):
             jobs = await self._streams.poll(stream, times)
         encode = partial(self._job, worker, names, bool(request.with_lease))
         return {"jobs": self._streams.fitting(jobs, encode, len)}
