@@ -31,8 +31,6 @@ extra_css:
 markdown_extensions:
   - pymdownx.highlight:
       pygments_lang_class: true
-      extend_pygments_lang:
-        - {name: mermaid, lang: text}
   - pymdownx.superfences
   - toc:
       permalink: true
