@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from inturn._server import limits
+from inturn._server.monitoring.listener import _REQUEST_LINE
 from tests.http.server import Server, inturn_with, peak_mb, problem
 from tests.http.sockets import MIB, Sockets, answer, certificate, post, rest, send
 from tests.support.processes import Processes, wait_until
@@ -251,6 +252,13 @@ def test_bulk_enqueues_of_the_largest_size_succeed_side_by_side(serve, own_db):
     assert [response.status_code for response in responses] == [201] * 5
     assert own_db.rows("SELECT count(*) FROM inturn_jobs") == [(50_000,)]
     assert peak_mb(server.process) < 300
+
+
+def test_a_long_request_line_is_refused_in_one_pass():
+    """A match keeps every other thread of a worker waiting. One that goes back would take hours."""
+    path = b"/" + b"x" * 5 * MIB
+    assert _REQUEST_LINE.match(b"GET %s\r\n\r\n" % path) is None
+    assert _REQUEST_LINE.match(b"GET %s?a=b HTTP/1.1\r\n\r\n" % path)[2] == path
 
 
 def test_a_workers_metrics_listener_is_bounded(processes, own_db, sockets, tmp_path):

@@ -19,7 +19,8 @@ from inturn._server.monitoring.metrics import MEDIA_TYPE, Metrics
 
 _TEXT = "text/plain; charset=utf-8"
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
-_REQUEST_LINE = re.compile(rb"\s*([A-Z]+) ([^\s?]+)\S* HTTP/1\.[01]\r?\n")
+# Without `++`, a long path that does not match takes seconds, in which no other thread runs.
+_REQUEST_LINE = re.compile(rb"\s*([A-Z]+) ([^\s?]++)\S* HTTP/1\.[01]\r?\n")
 
 
 class _MetricsServer(socketserver.ThreadingTCPServer):
