@@ -9,6 +9,7 @@ from inturn._core.limits import MAX_ID
 from inturn._server.http.bodies import decode
 from inturn._server.http.endpoints import Call, Endpoint, on_thread
 from inturn._server.http.problems import BadRequest
+from inturn._server.http.scans import scanning
 from inturn._service.bulk import Verb
 from inturn._service.bulk_steps import Found, Part, change_some, find_some
 from inturn._service.select import CRITERIA, Selection
@@ -39,11 +40,11 @@ _FIND, _CHANGE = msgspec.json.Decoder(_Find), msgspec.json.Decoder(_Change)
 
 
 def find_endpoint(store: Store) -> Endpoint:
-    def find(call: Call) -> Found:
+    def find(store: Store, call: Call) -> Found:
         given = decode(call.body, _FIND)
         return find_some(store, given.verb, given.selected(), given.after)
 
-    return Endpoint("find", "POST /ui/data/find", "operate", "", on_thread(find), body=_Find)
+    return Endpoint("find", "POST /ui/data/find", "operate", "", scanning(store, find), body=_Find)
 
 
 def change_endpoint(store: Store) -> Endpoint:

@@ -35,6 +35,7 @@ from inturn._server.http.endpoints import (
     who_asks,
 )
 from inturn._server.http.queue import job_id_of
+from inturn._server.http.scans import scanning
 from inturn._service.pages import DEFAULT_PAGE, object_history
 from inturn._stores.contract import Store
 
@@ -106,7 +107,7 @@ class DashboardData:
             read("jobs/{id}", on_thread(self._read_job)),
             read("jobs/{id}/lines", on_thread(self._read_lines_behind)),
             read("object", on_thread(self._read_object), _ObjectQuery),
-            read("history", on_thread(self._read_history), _HistoryQuery),
+            read("history", scanning(store, _read_history), _HistoryQuery),
             read("names", on_thread(lambda call: look_up(store, call.query.text)), _NamesQuery),
             bulk.find_endpoint(store),
             self.refreshing(bulk.change_endpoint(store)),
@@ -174,14 +175,6 @@ class DashboardData:
             found = {"line": jobs.summaries(view, first), "waiting": lock.waiting if lock else 0}
         return found | {"why": self._with_pause(explained), "paused": paused}
 
-    def _read_history(self, call: Call) -> object:
-        """It begins with the turn before that of the job which holds the object."""
-        name, after = call.query.name, call.query.after
-        with look(self._store) as view:
-            if after is None and (holder := next(view.line(jobs.object_key(name), 1), None)):
-                after = f"t{holder.turn}"
-        return object_history(self._store, name, limit=call.query.limit, after=after)
-
     def _with_pause(self, explained: why.Why) -> object:
         """Add the name of the paused object, if that is what the job at the root waits for."""
         paused = None
@@ -191,6 +184,15 @@ class DashboardData:
             names = root.object_names() if root else []
             paused = next((name for name in names if digest(name) in keys), None)
         return msgspec.structs.asdict(explained) | {"paused_object": paused}
+
+
+def _read_history(store: Store, call: Call) -> object:
+    """It begins with the turn before that of the job which holds the object."""
+    name, after = call.query.name, call.query.after
+    with look(store) as view:
+        if after is None and (holder := next(view.line(jobs.object_key(name), 1), None)):
+            after = f"t{holder.turn}"
+    return object_history(store, name, limit=call.query.limit, after=after)
 
 
 async def _enter(call: Call) -> Response:

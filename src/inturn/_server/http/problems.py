@@ -40,7 +40,7 @@ class Busy(errors.Error):
 
 
 class ShuttingDown(errors.Error):
-    """The server takes no new streams."""
+    """The server takes no new streams, and ends what would take long."""
 
 
 class Problem(msgspec.Struct):

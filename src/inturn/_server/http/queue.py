@@ -1,6 +1,8 @@
 """The routes that look at the queue and act on it. They need a store, but no node."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -23,6 +25,8 @@ from inturn._stores.contract import Store
 from inturn._stores.records import Action
 
 _Id = Annotated[int, Meta(ge=1, le=MAX_ID)]
+# An action on many jobs goes on for this long after a signal, which leaves time for its answer.
+_BULK_GRACE_S = 2.0
 
 
 class _ShowQuery(msgspec.Struct, forbid_unknown_fields=True):
@@ -73,11 +77,11 @@ _TARGET = msgspec.json.Decoder(Target)
 class QueueRoutes:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._closed = False
+        self._closed, self._bulk_ends_at = False, math.inf
 
     def close(self) -> None:
-        """Make the requests that wait for a job's end answer at once."""
-        self._closed = True
+        """Make the requests that wait for a job's end answer at once, and bulk actions soon."""
+        self._closed, self._bulk_ends_at = True, time.monotonic() + _BULK_GRACE_S
 
     def read_endpoints(self) -> list[Endpoint]:
         store = self._store
@@ -177,7 +181,9 @@ class QueueRoutes:
                 JobState,
                 query=_ForceQuery,
             ),
-            *selections.operate_endpoints(self._store),
+            *selections.operate_endpoints(
+                self._store, lambda: time.monotonic() > self._bulk_ends_at
+            ),
             operate(
                 "pause",
                 "/v1/pause",

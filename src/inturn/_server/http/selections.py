@@ -11,10 +11,11 @@ from starlette.responses import StreamingResponse
 
 from inturn._core.errors import Error
 from inturn._logs import log
+from inturn._server.http import scans
 from inturn._server.http.activations import NDJSON
 from inturn._server.http.bodies import decode
-from inturn._server.http.endpoints import HEADERS, MAX_WAIT_MS, Call, Endpoint, on_thread
-from inturn._server.http.problems import problem_of
+from inturn._server.http.endpoints import HEADERS, MAX_WAIT_MS, Call, Endpoint
+from inturn._server.http.problems import ShuttingDown, problem_of
 from inturn._service import bulk, pages, tally
 from inturn._service.select import CRITERIA, Selection
 from inturn._stores.contract import Store
@@ -53,16 +54,22 @@ def read_endpoints(store: Store) -> list[Endpoint]:
         answer: Any,
         *fields: tuple[str, Any, Any],
     ) -> Endpoint:
-        def handler(call: Call) -> object:
+        def handler(store: Store, call: Call) -> object:
             selection, others = _split(call.query)
             return function(store, selection, **others)
 
         query = _with_criteria(f"{name}_query", *fields)
         return Endpoint(
-            name, f"GET {path}", "read", summary, on_thread(handler), answer, query=query
+            name,
+            f"GET {path}",
+            "read",
+            summary,
+            scans.scanning(store, handler),
+            answer,
+            query=query,
         )
 
-    def history(call: Call) -> pages.JobPage:
+    def history(store: Store, call: Call) -> pages.JobPage:
         query = call.query
         return pages.object_history(store, query.object, limit=query.limit, after=query.after)
 
@@ -96,14 +103,14 @@ def read_endpoints(store: Store) -> list[Endpoint]:
             "GET /v1/history",
             "read",
             "A page of the jobs that have had a turn on an object, the last turn first.",
-            on_thread(history),
+            scans.scanning(store, history),
             pages.JobPage,
             query=_HistoryQuery,
         ),
     ]
 
 
-def operate_endpoints(store: Store) -> list[Endpoint]:
+def operate_endpoints(store: Store, must_stop: Callable[[], bool]) -> list[Endpoint]:
     summaries: dict[bulk.Verb, str] = {
         "retry": "Run the selected jobs again, in the order of their ids.",
         "cancel": "Cancel the selected jobs, from the back of each line.",
@@ -114,7 +121,7 @@ def operate_endpoints(store: Store) -> list[Endpoint]:
             f"POST /v1/{verb}",
             "operate",
             f"{summary} With `Accept: {NDJSON}`, lines of progress come before the answer.",
-            partial(_change, store, verb),
+            partial(_change, store, must_stop, verb),
             bulk.BulkResult,
             _BulkRequest,
         )
@@ -128,19 +135,33 @@ def _split(given: msgspec.Struct) -> tuple[Selection, dict[str, Any]]:
     return Selection(**{name: str(v) for name, v in criteria.items() if v is not None}), others
 
 
-async def _change(store: Store, verb: bulk.Verb, call: Call) -> object:
+async def _change(
+    store: Store, must_stop: Callable[[], bool], verb: bulk.Verb, call: Call
+) -> object:
     selection, others = _split(decode(call.body, _BULK_REQUEST))
-    change = partial(bulk.change_many, store, call.who, verb, selection, **others)
-    if NDJSON not in call.request.headers.get("accept", ""):
-        return await asyncio.to_thread(change)
-    # A refusal gets its status, which a stream cannot have.
+    # A refusal must come before the work, as a stream could not give it a status.
     bulk.states_for(verb, selection, force=others["force"])
     latest: dict[str, int] = {}
-    work = asyncio.ensure_future(
-        asyncio.to_thread(
-            change, progress=lambda done, total: latest.update(done=done, total=total)
-        )
-    )
+
+    def check() -> None:
+        if must_stop():
+            some = "{done:,} of the {total:,}".format(**latest) if latest else "none of the"
+            raise ShuttingDown(
+                f"This server is shutting down, and has dealt with {some} jobs. "
+                f"Send the request again to {verb} the rest."
+            )
+
+    def progress(done: int, total: int) -> None:
+        latest.update(done=done, total=total)
+        if done < total:
+            check()
+
+    def change(store: Store) -> bulk.BulkResult:
+        return bulk.change_many(store, call.who, verb, selection, progress=progress, **others)
+
+    work = scans.start(store, change, check)
+    if NDJSON not in call.request.headers.get("accept", ""):
+        return await work
     work.add_done_callback(_log_failure)
 
     async def lines() -> AsyncIterator[bytes]:
@@ -155,7 +176,7 @@ async def _change(store: Store, verb: bulk.Verb, call: Call) -> object:
     return StreamingResponse(lines(), 200, {**HEADERS, "X-Accel-Buffering": "no"}, NDJSON)
 
 
-def _log_failure(work: "asyncio.Future[bulk.BulkResult]") -> None:
+def _log_failure(work: asyncio.Future[bulk.BulkResult]) -> None:
     """The work goes on if its client leaves, and then nobody else learns how it has ended."""
     if not work.cancelled() and (error := work.exception()):
         trace = None if isinstance(error, Error) else error
