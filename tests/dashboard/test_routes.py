@@ -110,3 +110,17 @@ def test_a_part_is_checked_however_far_apart_its_jobs_are(rig, node, client, mon
         part = {"ids": ids, "total": len(found["keys"]), "found_at": found["now"]}
         assert client.post("/ui/data/change", json=request | part).json() == {"changed": 10}
         assert rig.states(*ids) == ["cancelled" if n % 7 < 2 else "ready" for n in range(30)]
+
+
+@pytest.mark.databases("sqlite")
+def test_jobs_that_are_far_apart_are_checked_in_one_step(rig, node, client, monkeypatch):
+    steps, next_jobs = [], scan.Scan.next_jobs
+    monkeypatch.setattr(scan, "FIRST_STEP", 4)
+    monkeypatch.setattr(scan.Scan, "next_jobs", lambda *a: steps.append(1) or next_jobs(*a))
+    rig.declare("a")
+    ids = rig.insert(*[{"format": "a", "objects": ["tea"]}] * 40)
+    node.round()
+    part = {"ids": ids[::10], "total": 4, "found_at": 0}
+    request = {"verb": "cancel", "selection": {"object": "tea"}} | part
+    assert (client.post("/ui/data/change", json=request).json(), steps) == ({"changed": 4}, [1])
+    assert [job_id for job_id in ids if rig.states(job_id) == ["cancelled"]] == ids[::10]

@@ -6,7 +6,7 @@ Each step is a transaction of its own, so a scan holds nothing open however long
 import time
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Literal
@@ -58,6 +58,15 @@ class Scan:
         while not self.done:
             yield from self.next_jobs()
 
+    def among(self, ids: Collection[int]) -> Iterator[Job]:
+        """Scan to the end for the jobs with these ids, and pass over those between them."""
+        wanted = set(ids)
+        self._indexed = ordered = sorted(wanted)
+        while not self.done and (left := bisect_left(ordered, self.before)):
+            self.before = ordered[left - 1] + 1
+            # A step in a group goes over its other members too.
+            yield from (job for job in self.next_jobs() if job.id in wanted)
+
     def next_jobs(self, limit: int = MOST_READ) -> list[Job]:
         """Take a step. Each job is sure to have only its id, state, turn and `changed_at`."""
         with self._step() as (view, ids):
@@ -107,10 +116,10 @@ class Scan:
     def _step(self) -> Iterator[tuple[View, Sequence[int]]]:
         """Choose the next ids, in order, and move past them. The block may move back."""
         with look(self._store) as view:
-            if not self._steps and self._sieve.object is not None:
+            if not self._steps and self._sieve.object is not None and self._indexed is None:
                 self._narrow_to(view, self._sieve.object)
             # Most scans end within their first step, and so are spared a look at the indexes.
-            if self._steps == 1 and self._sieve.group is None:
+            if self._steps == 1 and self._sieve.group is None and self._indexed is None:
                 self._indexed = self._ids_by_index(view)
             self._steps += 1
             started, ids = time.monotonic(), self._next_ids(view)

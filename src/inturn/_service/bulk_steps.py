@@ -5,7 +5,6 @@ It gathers the jobs with `find_some`, sorts them, and passes them to `change_som
 
 import re
 import time
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
@@ -76,12 +75,7 @@ def _still_selected(
     """The ids come from the caller, who must not act on one job in the name of others."""
     # The clock has moved on since the jobs were found, and so may their times of change.
     selection = replace(selection, since=None, until=None)
-    left, selected = sorted(ids), dict[int, Job]()
-    while left:
-        # A new scan's first step is short, so the jobs between distant ids are passed over.
-        scan = selection.scan(store, states, left[-1] + 1)
-        selected.update((job.id, job) for job in scan.next_jobs(len(left)))
-        del left[0 if scan.done else bisect_left(left, scan.before) :]
+    selected = {job.id: job for job in selection.scan(store, states).among(ids)}
     return [selected[job_id] for job_id in ids if job_id in selected]
 
 

@@ -6,7 +6,7 @@ import { h, reload } from "./dom.js";
 import { date } from "./format.js";
 import { meter, time } from "./parts.js";
 
-export const PAGE = 50;
+const PAGE = 50;
 // What took one request is read again after this many times as long. Nothing else is, unless asked for.
 const REST = 60;
 const LONG_REST_MS = 15_000;
