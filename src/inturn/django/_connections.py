@@ -11,6 +11,9 @@ from typing import Any
 from asgiref.sync import ThreadSensitiveContext, sync_to_async
 from django.db import connections
 
+from inturn._core.errors import Error
+from inturn._worker.running import running_attempt
+
 _thread = threading.local()
 
 
@@ -23,8 +26,8 @@ class ConnectionCleanup:
     def __enter__(self) -> None:
         _tidy()
 
-    def __exit__(self, *exception: object) -> None:
-        _tidy()
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        _end_job(_tidy, error)
 
     async def __aenter__(self) -> None:
         # As under ASGI, each job's ORM calls get a thread, and so a connection, that end with it.
@@ -32,7 +35,7 @@ class ConnectionCleanup:
 
     async def __aexit__(self, *exception: Any) -> None:
         try:
-            await uninterrupted(_close)
+            await uninterrupted(_end_job, _close, exception[1])
         finally:
             await self._own_thread.__aexit__(*exception)
 
@@ -44,6 +47,22 @@ async def uninterrupted(function: Callable[..., None], *args: object) -> None:
         with suppress(asyncio.CancelledError):
             await asyncio.wait([call])
     call.result()
+
+
+def _end_job(clean_up: Callable[[], None], error: BaseException | None) -> None:
+    """Later jobs on this thread would join a transaction that is left open, and never commit."""
+    left_open = [c for c in connections.all(initialized_only=True) if c.in_atomic_block]
+    if running_attempt.get().is_alone:  # A test queue runs jobs inside the test's transaction.
+        left_open = []
+    for connection in left_open:
+        del connections[connection.alias]
+        connection.close()
+    clean_up()
+    if left_open and error is None:
+        raise Error(
+            f"The handler left an atomic() block open on the database {left_open[0].alias!r}, "
+            "so its writes there were rolled back."
+        )
 
 
 def _tidy() -> None:

@@ -165,6 +165,15 @@ class WithAWorker(TransactionTestCase):
         given_up.refresh()
         self.assertEqual([error.exception_class for error in given_up.errors], [inturn.Fail])
 
+    def test_a_transaction_that_is_left_open_takes_no_other_job_with_it(self):
+        careless = [tasks.leave_open.enqueue("ann"), tasks.aleave_open.enqueue("bo")]
+        job = tasks.open_account.enqueue("cy")
+        with self.assertLogs(level="ERROR"):
+            self.work(job.id, concurrency=1)
+        for each in careless:
+            self.assertRaisesRegex(inturn.JobFailed, r"left an atomic\(\) block", each.result, 0)
+        self.assertEqual([account.name for account in Account.objects.all()], ["cy"])
+
     def test_a_broken_connection_does_not_reach_the_next_job(self):
         tasks.break_connection.enqueue()
         job = tasks.use_connection.enqueue()

@@ -1,3 +1,5 @@
+from asgiref.sync import sync_to_async
+from bank.models import Account
 from bank.tasks import task
 from django.db import connection, transaction
 
@@ -41,6 +43,22 @@ def break_connection():
 @app.job("use-connection", objects=["connection"])
 def use_connection():
     return connection.get_autocommit()
+
+
+@app.job("open-account", objects=["connection"])
+def open_account(name):
+    Account.objects.create(name=name)
+
+
+@app.job("leave-open", objects=["connection"], max_attempts=1)
+def leave_open(name):
+    transaction.atomic().__enter__()
+    Account.objects.create(name=name)
+
+
+@app.job("aleave-open", objects=["connection"], max_attempts=1)
+async def aleave_open(name):
+    await sync_to_async(lambda: leave_open(name))()
 
 
 @app.batch("echo", objects=["line"], backoff=0)
