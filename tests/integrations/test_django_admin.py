@@ -125,6 +125,7 @@ def test_an_operator_gets_the_pages_and_is_recorded(visit, site, project):
 
     own = quote("/ops/é/inturn/queue/")
     assert pause(client, f"own {site}", own).status_code == 200
+    assert client.get(own).headers["inturn-admin"] == own.removesuffix("inturn/queue/")
     assert client.get(f"{own}v1/openapi.json").json()["servers"][0]["url"].endswith("/inturn/queue")
 
 
@@ -200,6 +201,8 @@ def test_in_a_browser_an_expired_login_leads_back_to_the_same_place(page, site, 
     expect(page.get_by_text("read only")).to_be_visible()
     expect(page.get_by_role("heading", level=1)).to_have_text(f"{name}paused")
     assert page.url == place and button(page, "Resume").count() == 0
+    link(page, "Admin").click()
+    expect(page).to_have_url(f"{site}/admin/")
     assert actors(project, name) == [("zoë",)]
 
 

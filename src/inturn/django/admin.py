@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 from django.views.decorators.csrf import csrf_exempt
 
 from inturn._cli.extras import require
@@ -60,14 +60,17 @@ class QueueAdmin(_ModelAdmin):
     def _answer(self, request: HttpRequest, rest: str) -> HttpResponseBase:
         if not self.has_view_permission(request):
             raise PermissionDenied
+        index = reverse(f"{self.admin_site.name}:index")
         try:
             require("server", "The dashboard")
             from inturn.django._dashboard import answer
 
-            return answer(request, rest, may_operate=self.has_change_permission(request))
+            response = answer(request, rest, may_operate=self.has_change_permission(request))
         except ConfigurationError as error:
             self.message_user(request, str(error), messages.ERROR)
-            return redirect(f"{self.admin_site.name}:index")
+            return redirect(index)
+        response["Inturn-Admin"] = index  # The dashboard shows this as a link.
+        return response
 
 
 def _may(request: Any, action: str) -> bool:

@@ -5,7 +5,7 @@ import { setting } from "./storage.js";
 const PATIENCE_MS = 30_000;
 
 export const token = setting("sessionStorage", "token");
-export const session = { name: null, mayOperate: false, clockOffset: 0 };
+export const session = { name: null, mayOperate: false, clockOffset: 0, admin: null };
 
 export class Problem extends Error {
   /** `wants` is "token", or "login" if the application redirects to a page of its own. */
@@ -26,6 +26,7 @@ async function request(path, options) {
     throw new Problem(0, "The server does not answer.");
   });
   if (response.type === "opaqueredirect") throw new Problem(401, "You are not signed in to the application.", "login");
+  session.admin ??= response.headers.get("Inturn-Admin"); // Django's admin gives the path of its index.
   const body = await response.json().catch(() => null);
   if (response.ok && body !== null) return Object.assign(body, { readAt: Date.now() - 1000 * Number(response.headers.get("Age")) });
   const detail = body?.detail ?? `The server's answer (${response.status}) is not inturn's. You may have to sign in again.`;

@@ -47,6 +47,7 @@ export function shell(section, content) {
         h("kbd.wide", {}, "/")),
       freshness(),
       h("button.quiet", { "aria-label": "Switch between light and dark", onclick: switchTheme }, icon("theme")),
+      session.admin && h("a.admin", { href: session.admin, "aria-label": "Admin" }, icon("leave"), h("span.wide", {}, "Admin")),
       session.name !== "anonymous" && h("span.who.wide", {}, session.name),
       session.name !== null && !session.mayOperate && h("span.badge", { "data-state": "read only" }, "read only"),
       token.get() && h("button.quiet", { "data-key": "out", "aria-label": "Sign out", title: "Sign out", onclick: signOut }, icon("leave"))),
