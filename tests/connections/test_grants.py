@@ -26,7 +26,7 @@ def documented_grants(kind):
     before, after = ([part.strip() for part in block.split(";")[:-1]] for block in blocks[:2])
     [privileges] = re.findall(r"own connection needs `(.*?)` on `inturn_jobs`", PAGE)
     after.append(f"GRANT {privileges} ON inturn_jobs TO handler")
-    for_features = r"needs `([A-Z, ]+)` on `(inturn_(?:keyed_schedules|progress|links|groups))`"
+    for_features = r"needs `([A-Z, ]+)` on `(inturn_(?:keyed_schedules|links|groups))`"
     for privileges, table in re.findall(for_features, PAGE):
         after.append(f"GRANT {privileges} ON {table} TO reader")
     return before, after
@@ -149,7 +149,7 @@ def test_schedules_and_progress_need_only_their_documented_grants(granted):
             of_reader.schedule("ann", every=every)
         with working(node):
             wait_until(lambda: query(granted, "SELECT id FROM inturn_jobs"), WAIT)
-            assert wait_until(reader.get(1).progress, WAIT).done == 1
+            assert wait_until(lambda: node.get(1).info().progress, WAIT).done == 1
         assert of_reader.unschedule("ann")
 
 
