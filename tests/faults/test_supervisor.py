@@ -160,22 +160,17 @@ def test_a_bad_annotation_ends_the_command(site, flags):
 
 @SQLITE
 @pytest.mark.parametrize(
-    ("code", "flags"),
-    [
-        ("raise KeyError('API_KEY')", []),
-        ("os._exit(0)", ["--drain"]),
-        ("raise ConnectionRefusedError", ["--drain"]),
-    ],
+    "code", ["raise KeyError('API_KEY')", "os._exit(0)", "raise ConnectionRefusedError"]
 )
-def test_a_start_that_keeps_failing_ends_the_command(site, code, flags):
+def test_a_start_that_keeps_failing_ends_a_drain(site, code):
     site.at_start(code)
-    assert site.supervisor("--processes", "1", *flags).wait(PATIENCE_S) == 1
+    assert site.supervisor("--processes", "1", "--drain").wait(PATIENCE_S) == 1
     assert len(site.pids("starts")) == 2
 
 
 @SQLITE
-def test_another_server_that_is_away_is_outlasted(site):
-    site.at_start("raise RuntimeError from ConnectionRefusedError()")
+def test_another_server_that_is_away_is_outlasted_whatever_error_it_causes(site):
+    site.at_start("raise RuntimeError('The cache cannot be reached.')")
     supervisor = site.supervisor("--processes", "1")
     site.pids("starts", 3)
     site.at_start("")
@@ -184,7 +179,9 @@ def test_another_server_that_is_away_is_outlasted(site):
 
 @SQLITE
 def test_a_child_that_works_is_kept_while_another_cannot_start(site):
-    site.at_start("open('only_one', 'x').close()")
+    site.at_start(
+        "try: open('only_one', 'x').close()\nexcept OSError: raise inturn.ConfigurationError"
+    )
     supervisor = site.supervisor("--processes", "2")
     site.pids("starts", 4)
     (site.folder / "release").touch()
@@ -194,7 +191,8 @@ def test_a_child_that_works_is_kept_while_another_cannot_start(site):
 
 @pytest.mark.databases("postgresql")
 def test_a_database_that_is_away_is_outlasted_whatever_error_it_causes(site):
-    supervisor = site.supervisor("--processes", "1")
+    site.enqueue("hangs")
+    supervisor = site.supervisor("--processes", "1", "--drain")
     supervisor.wait_for_log("Worker ready", PATIENCE_S)
     name = urlsplit(site.url).path[1:]
     admin = urlsplit(site.url)._replace(path="/postgres").geturl()

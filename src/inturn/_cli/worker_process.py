@@ -38,7 +38,7 @@ def run_worker(load: Callable[[], App], options: WorkerOptions) -> None:
         app = load()
     except BaseException as error:
         if link:  # The supervisor loaded the same App, so the cause may well pass.
-            link.tell(News.UNREACHABLE if _is_outage(error, options) else News.FAILED)
+            link.tell(News.UNREACHABLE if _is_outage(error) else News.FAILED)
         raise
     # A limit must have something to replace, so with no isolated handler it implies --processes 1.
     if link is None and (options.processes or (any(limits) and not _isolates(app, options))):
@@ -60,6 +60,7 @@ def _supervise(store: Store | None, options: WorkerOptions, addresses: list[List
         lease_s=options.lease,
         grace_s=options.grace,
         reload=options.reload,
+        drain=options.drain,
     ).run()
 
 
@@ -77,7 +78,7 @@ def _work(
             asyncio.run(Serving(runtime, types, link, options.limits, drain=options.drain).run())
     except BaseException as error:
         if link:
-            link.tell(_news_of_failed_start(error, options))
+            link.tell(_news_of_failed_start(error))
         raise
 
 
@@ -109,22 +110,18 @@ def _type_names(app: App, given: Sequence[str] | None) -> list[str] | None:
     return [part if part in known else part.strip() for part in parts if part.strip()]
 
 
-def _news_of_failed_start(error: BaseException, options: WorkerOptions) -> News:
-    if _is_outage(error, options):
+def _news_of_failed_start(error: BaseException) -> News:
+    if _is_outage(error):
         return News.UNREACHABLE
     is_mistake = isinstance(error, ConfigurationError | Conflict | SchemaError)
     return News.REFUSED if is_mistake else News.FAILED
 
 
-def _is_outage(error: BaseException | None, options: WorkerOptions) -> bool:
-    """Whether the error, or one that led to it, says that a server is away.
-
-    A run with --drain is expected to end, so it waits only for the queue's own database.
-    """
-    others = () if options.drain else (ConnectionError, TimeoutError)
+def _is_outage(error: BaseException | None) -> bool:
+    """Whether the error, or one that led to it, says that the queue's database is away."""
     seen = set()
     while error is not None and id(error) not in seen:
-        if isinstance(error, (DatabaseUnavailable, *others)):
+        if isinstance(error, DatabaseUnavailable):
             return True
         seen.add(id(error))
         error = error.__cause__ or error.__context__

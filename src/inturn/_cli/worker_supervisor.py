@@ -78,10 +78,12 @@ class Supervisor:
         lease_s: float,
         grace_s: float,
         reload: bool,
+        drain: bool,
     ) -> None:
         self._places = [_Place(number) for number in range(size)]
         self._store, self._lease_s, self._grace_s = store, lease_s, grace_s
         self._looks = _file_changes() if reload else _no_changes()
+        self._drain = drain
         self._orphans = Orphans()
         self._recoveries: list[Recovery] = []
         self._signals = self._signals_handled = 0
@@ -187,7 +189,7 @@ class Supervisor:
         if self._store and not child.said(News.READY, News.UNREACHABLE):
             if child.said(News.REFUSED):
                 place.failed_starts = _MAX_FAILED_STARTS
-            else:
+            elif self._drain:  # Any other run waits, since another server may be away.
                 place.count_failed_start(self._store)
         wait_s = place.back_off(child)
         if self._starting_is_hopeless():
