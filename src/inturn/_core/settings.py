@@ -157,7 +157,11 @@ def _read_tenant(name: str, value: Any) -> str:
         raise ConfigurationError(
             f"{name} is {value!r}; it must be one template that gives one name, as in '{{shop}}'."
         )
-    Templates((value,), "tenant")
+    if not Templates((value,), "tenant").paths:
+        raise ConfigurationError(
+            f"{name} is {value!r}, which would make all jobs one tenant. "
+            "Put the payload's field in braces, as in '{shop}'."
+        )
     return value
 
 
