@@ -15,6 +15,22 @@ HOSTILE = "[red]:smile:\x1b[2J"
 SHOWN = "[red]:smile:\\x1b[2J"
 
 
+@pytest.mark.databases("sqlite")
+def test_show_prints_a_traceback_again_only_if_it_has_changed(inturn, rig, node):
+    inturn("declare", "t", "--backoff", 0)
+    inturn("enqueue", "-", stdin=b'{"format": "t"}')
+    stream = node.open("t")
+    for error, traceback in ("e1", "in send"), ("e2", "in send"), ("e3", "in connect"):
+        node.round()
+        node.fail(stream.take()[0], error, traceback=traceback)
+    attempts = inturn("show", 1).out.split("\nAttempt ")[1:4]
+    assert [attempt.strip().splitlines()[1:] for attempt in attempts] == [
+        ["in send"],
+        ["e2", "The traceback is the same as above."],
+        ["in connect"],
+    ]
+
+
 def test_a_stuck_line_is_found_and_freed(inturn, rig, node):
     inturn("declare", "t", "--object", "o:{id}", "--max-attempts", 1, "--on-failure", "hold")
     envelopes = json.dumps([{"format": "t", "payload": {"id": HOSTILE}}] * 3).encode()

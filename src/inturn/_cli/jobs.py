@@ -53,6 +53,7 @@ def show(
     for action in reversed(actions):
         fields.add_row(action.action, text(f"by {action.actor} at {moment(action.done_at)}"))
     console().print(fields)
+    last_traceback = None
     for entry in job.attempts:
         started = f" at {moment(entry.started_at)}" if entry.started_at else ""
         took = (
@@ -62,8 +63,12 @@ def show(
         )
         say("")
         say(f"Attempt {entry.attempt} on {entry.worker}{started}: {entry.outcome}{took}", "bold")
-        if detail := entry.traceback or entry.error:
+        is_repeated = entry.traceback and entry.traceback == last_traceback
+        if detail := entry.error if is_repeated else entry.traceback or entry.error:
             console().print(block(detail), soft_wrap=True)
+        if is_repeated:
+            say("The traceback is the same as above.", "dim")
+        last_traceback = entry.traceback
 
 
 def why(
