@@ -210,6 +210,8 @@ def test_mistakes_are_named(app):
         with pytest.raises(inturn.ConfigurationError, match=r"list\[Transfer\]"):
             single.enqueue(transfers(1)[0])
         with pytest.raises(inturn.InvalidJob, match="named fields"):
+            post.enqueue(("ann", "bo"))
+        with pytest.raises(inturn.InvalidJob, match="call enqueue_many"):
             post.enqueue(transfers(2))
         with pytest.raises(inturn.InvalidJob, match="one item"):
             post.enqueue(source="ann")

@@ -115,7 +115,7 @@ def test_a_handler_that_waits_for_its_own_dependent_is_told(local_app, waits_for
     [
         ({"group": ""}, "group's name is empty"),
         ({"group": "é" * 128}, "group's name has 256 bytes"),
-        ({"group": 7}, r"\$\.group"),
+        ({"group": 7}, "group is 7; it must be a string"),
         ({"depends_on": ["a", ""]}, "name in depends_on is empty"),
         ({"depends_on": 0}, r"\$\.depends_on"),
         ({"depends_on": 2**63}, r"\$\.depends_on"),
@@ -123,7 +123,7 @@ def test_a_handler_that_waits_for_its_own_dependent_is_told(local_app, waits_for
         ({"depends_on": [[1]]}, "depends_on takes .* not a list"),
         ({"depends_on": b"g"}, "depends_on takes .* not a bytes"),
         ({"depends_on": range(1, 1002)}, "depends_on has 1,001 entries"),
-        ({"even_if_failed": "yes"}, r"\$\.even_if_failed"),
+        ({"even_if_failed": "yes"}, "even_if_failed is .* True or False"),
     ],
 )
 def test_a_bad_value_is_refused_by_name(local_app, options, message):
@@ -135,3 +135,19 @@ def test_a_bad_value_is_refused_by_name(local_app, options, message):
 def test_no_group_has_a_bad_name(local_app, name):
     with pytest.raises(inturn.ConfigurationError, match="group's name"):
         local_app.group(name)
+
+
+@pytest.mark.databases("sqlite")
+def test_why_says_that_a_cancelled_dependent_needs_a_retry_of_its_own(local_app):
+    @local_app.job("step")
+    def step():
+        raise inturn.Fail("No.")
+
+    with Queue(local_app) as queue:
+        dependent = step.using(depends_on=step.enqueue()).enqueue()
+        queue.run(raising=False)
+        why = dependent.why()
+    assert why.fix == "inturn retry 1"
+    assert why.text.endswith(
+        "If you retry job 1, also retry the jobs that it caused to be cancelled."
+    )

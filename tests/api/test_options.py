@@ -148,3 +148,27 @@ def test_bad_dedupe_keys_enqueue_nothing(local_app, keys, message):
     with pytest.raises(inturn.InvalidJob, match=message):
         t.enqueue_many([{}, {}], dedupe_keys=keys)
     assert t.enqueue().id == 1
+
+
+@pytest.mark.databases("sqlite")
+def test_an_option_of_the_wrong_type_is_refused_with_what_it_must_be(local_app):
+    t = local_app.job("t")(lambda: None)
+    for name, value, wanted in [
+        ("debounce_key", 7, "a string"),
+        ("dedupe_key", 7, "a string"),
+        ("group", 7, "a string"),
+        ("priority", "high", "a whole number"),
+        ("priority", 2**31, "a whole number"),
+        ("objects", "audit", "a list of strings"),
+        ("objects", [7], "a list of strings"),
+        ("even_if_failed", "yes", "True or False"),
+    ]:
+        with pytest.raises(inturn.InvalidJob) as refusal:
+            t.using(**{name: value})
+        assert str(refusal.value).startswith(f"{name} is {value!r}; it must be {wanted}")
+
+
+@pytest.mark.databases("sqlite")
+def test_a_tenant_whose_braces_were_forgotten_is_refused(local_app):
+    with pytest.raises(inturn.ConfigurationError, match="all jobs one tenant"):
+        local_app.job("t", tenant="shop")(lambda shop: None)

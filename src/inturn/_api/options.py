@@ -4,6 +4,7 @@ An option is stored in the `Envelope` field of the same name, and is checked as 
 an option whose value has to be converted first needs an entry in `CONVERTERS`.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ import msgspec
 from inturn._api.group import depends_on_field
 from inturn._core.envelope import Envelope, check_field, epoch_ms, parse_envelope
 from inturn._core.errors import InvalidJob
-from inturn._core.limits import MAX_TIME_MS
+from inturn._core.limits import MAX_INT32, MAX_TIME_MS
 from inturn._core.values import duration_ms, to_json
 
 _decode_raw = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -85,11 +86,25 @@ CONVERTERS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "depends_on": depends_on_field,
 }
 
+# Whoever calls `using` has written no envelope, so its errors speak of the option.
+_WANTED = {
+    "priority": f"a whole number from {-MAX_INT32:,} to {MAX_INT32:,}",
+    "objects": 'a list of strings, such as ["audit"]',
+    "even_if_failed": "True or False",
+    **dict.fromkeys(("dedupe_key", "debounce_key", "group"), "a string or a UUID"),
+}
+
 
 def _checked(job_type: str, fields: Mapping[str, Any]) -> dict[str, Any]:
     """Check the fields, and return them as JSON gives them back, in which a UUID is a string."""
     text = to_json("envelope", Envelope(job_type, **fields))
-    parse_envelope(text)
+    try:
+        parse_envelope(text)
+    except InvalidJob as error:
+        at = re.search(r"at `\$\.(\w+)", str(error))
+        if not at or (name := at[1]) not in _WANTED:
+            raise
+        raise InvalidJob(f"{name} is {fields[name]!r:.80}; it must be {_WANTED[name]}.") from None
     plain: dict[str, Any] = msgspec.json.decode(text)
     del plain["format"]
     return plain

@@ -109,7 +109,7 @@ def _explain(view: View, start: Job) -> Why:
     if behind:
         text += f" At least {counted(behind, 'job')} wait{'s' if behind == 1 else ''} behind it."
     if start.state == "cancelled" and root is not start:
-        text += " A retry of it revives none of the others, which must be retried too."
+        text += f" If you retry job {root.id}, also retry the jobs that it caused to be cancelled."
     last = reached_from.get(root.id)
     waiter = last.job if last and last.object is not None else None
     setting, advice = advise(view, root, reason, waiter) or (None, "")

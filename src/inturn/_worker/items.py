@@ -49,7 +49,7 @@ class ItemPayloads:
             ) from None
 
     def write(self, args: Sequence[object], kwargs: Mapping[str, object]) -> msgspec.Raw:
-        if len(args) != 1 or kwargs:
+        if len(args) != 1 or kwargs or type(args[0]) is list:
             raise InvalidJob(
                 f"A job of the batch handler {self._handler} is one item, which is given by "
                 "position. For several, call enqueue_many."
