@@ -3,6 +3,7 @@
 import io
 import subprocess
 import tarfile
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from tests.support.databases import connect, kind_of, query
 from tests.support.processes import ROOT, Process, Processes, wait_until
 
 COMMIT = "e24c570"
+RELEASED = (1, 2)  # These formats are frozen.
 FORMATS = Path(__file__).parent / "formats"
 SEPARATOR = ";\n\n"
 FIRST_OF_THE_DATA = "DELETE FROM inturn_control"  # The steps of the migrations come before it.
@@ -58,6 +60,13 @@ def restore(url: str, number: int = 1, *, node_alive: bool = False) -> None:
     forever = f"UPDATE inturn_nodes SET expires_at = {2**62}"
     node = forever if node_alive else "DELETE FROM inturn_nodes"
     run_script(url, [*frozen_statements(number, kind_of(url)), node])
+
+
+def set_clock(url: str, seconds_after_storing: int) -> None:
+    """Whatever today's date, make it so long after the last job was stored."""
+    [(stored_at,)] = query(url, "SELECT max(created_at) FROM inturn_jobs")
+    offset = stored_at + 1000 * (seconds_after_storing - int(time.time()))
+    query(url, "UPDATE inturn_control SET clock_offset_ms = ?", [offset])
 
 
 class Site:

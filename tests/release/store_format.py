@@ -1,4 +1,4 @@
-"""Writes a database of the current format, of each kind, with jobs in every state.
+"""Writes a database of the current format, of each kind, with every state and feature in use.
 
 Run it once for each new format, and never again: python -m tests.release.store_format
 """
@@ -11,6 +11,7 @@ from inturn._core.schedule import Schedule
 from inturn._service.act import cancel_job, set_paused
 from inturn._stores.contract import FORMAT
 from tests.release.release_1 import FIRST_OF_THE_DATA, FORMATS, SEPARATOR
+from tests.release.stored_features import add_features
 from tests.support.databases import connect, scratch_database
 from tests.support.operations import set_schedules
 from tests.support.rig import Rig
@@ -43,7 +44,8 @@ def fill(rig: Rig) -> None:
     node.engine.inbox.close(stream)
     start("a", version=2)  # 11, ready
     cancel_job(rig.store, "operator", rig.enqueue("b"))  # 12
-    rig.enqueue("a", payload={"keys": ["z"]})  # 13, new
+    add_features(rig, node)
+    rig.enqueue("a", payload={"keys": ["z"]})  # The last job is new.
 
 
 def dump(rig: Rig) -> str:

@@ -1,6 +1,5 @@
 """What a release stored opens, whole, in this one."""
 
-import time
 from contextlib import closing
 from importlib import import_module
 
@@ -12,12 +11,17 @@ from inturn._service.pages import list_jobs, object_history
 from inturn._service.select import Selection
 from inturn._stores.contract import FORMAT
 from inturn._stores.migrate import steps_after
-from tests.release.release_1 import FIRST_OF_THE_DATA, frozen_statements, restore
+from tests.release.release_1 import (
+    FIRST_OF_THE_DATA,
+    RELEASED,
+    frozen_statements,
+    restore,
+    set_clock,
+)
 from tests.support import operations
 from tests.support.databases import query
 from tests.support.rig import Rig
 
-RELEASED = (1,)
 STORED = (
     *("completed", "duplicate", "failed", "held", "retrying", "active", "waiting"),
     *("scheduled", "parked", "waiting", "ready", "cancelled", "new"),
@@ -36,7 +40,8 @@ def test_no_released_migration_was_edited(kind, number):
 def test_a_stored_database_opens_and_its_jobs_finish(url, number):
     restore(url, number)
     with closing(Rig(url)) as rig:
-        assert rig.states(*range(1, 14)) == list(STORED) and set(STORED) == set(STATES)
+        [(last,)] = query(url, "SELECT max(id) FROM inturn_jobs")
+        assert rig.states(*range(1, 13), last) == list(STORED) and set(STORED) == set(STATES)
         assert rig.standing(2).result == "12345678901234567890.5"
         assert [attempt.traceback for attempt in show_job(rig.store, 3).attempts] == ["Traceback"]
         with rig.store.read() as reader:
@@ -46,13 +51,7 @@ def test_a_stored_database_opens_and_its_jobs_finish(url, number):
         assert [job.id for job in found] == [3]
         assert [job.id for job in object_history(rig.store, "o:x").jobs] == [7, 4]
 
-        # Whatever today's date, it is now two days after the database was stored.
-        [(stored_at,)] = query(url, "SELECT max(created_at) FROM inturn_jobs")
-        query(
-            url,
-            "UPDATE inturn_control SET clock_offset_ms = ?",
-            [stored_at - int(time.time() * 1000) + 172_800_000],
-        )
+        set_clock(url, seconds_after_storing=2 * 86_400)
         rig.declare("c")
         operations.retry(rig.store, 4)
         operations.pause_object(rig.store, "o:p", paused=False)
@@ -65,9 +64,10 @@ def test_a_stored_database_opens_and_its_jobs_finish(url, number):
             node.complete(job)
 
         order = [job.id for job in ran]
-        assert sorted(order) == [4, 5, 6, 7, 8, 9, 10, 11, 13]
-        assert [id for id in order if id in (6, 7, 8, 13)][:2] == [6, 7]
+        assert sorted(order) == [4, 5, 6, 7, 8, 9, 10, 11, last]
+        assert [id for id in order if id in (6, 7, 8, last)][:2] == [6, 7]
         assert order.index(7) > max(order.index(4), order.index(5))
         assert b"gr\\u00fc\\u00dfe" in bytes(ran[order.index(7)].envelope.payload)
-        assert (duplicate, rig.states(duplicate)) == (14, ["duplicate"])
-        assert rig.rows("SELECT * FROM inturn_locks") == []
+        assert (duplicate, rig.states(duplicate)) == (last + 1, ["duplicate"])
+        # The jobs between are those of `stored_features.py`, which have a test of their own.
+        assert all(12 < id < last for (id,) in rig.rows("SELECT job_id FROM inturn_locks"))
