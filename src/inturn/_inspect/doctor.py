@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from inturn._audit.lines import Walk
+from inturn._audit.links import find_lost_links
 from inturn._audit.stranded import find_stranded
 from inturn._core.errors import DatabaseError, DatabaseUnavailable, SchemaError
 from inturn._inspect.reasons import START_WORKER
@@ -105,6 +106,9 @@ def _queue(store: ReadOnlyStore, full: bool) -> list[Check]:
     with look(store) as view:
         walk = Walk(exact=True, every_job=True) if full else Walk(most=SAMPLE)
         faults = dict.fromkeys(f.text for f in islice(walk.faults(view.reader), _FAULTS_SHOWN))
+        lost = find_lost_links(view.reader, sample=None if full else SAMPLE)
+        for *_, job_id in islice(lost, _FAULTS_SHOWN):
+            faults[f"Job {job_id} has lost its link to its group or to what it depends on."] = None
         running, stranded = len(view.nodes), find_stranded(view.reader)
     if faults:
         fix = "Run `inturn doctor --repair`. If nobody has edited inturn's tables, report a bug."
