@@ -165,6 +165,36 @@ def test_the_locks_stay_until_the_work_on_an_executor_has_ended(local_app, run, 
     assert events == ["written", "second"]
 
 
+def test_a_cancelled_part_of_a_gathered_batch_is_tried_again(local_app):
+    @local_app.batch("t", backoff=0)
+    async def t(items: list[dict]):
+        part = asyncio.ensure_future(asyncio.sleep(0, "done"))
+        if inturn.current_batch().jobs[0].attempt == 1:
+            part.cancel()
+        return await asyncio.gather(part, return_exceptions=True)
+
+    async def main():
+        async with local_app.worker():
+            return await t.enqueue({}).aresult(WAIT)
+
+    assert asyncio.run(main()) == "done"
+
+
+@pytest.mark.parametrize("raised", [KeyboardInterrupt, SystemExit, StopIteration])
+def test_any_exception_among_the_results_of_a_batch_fails_only_its_job(local_app, raised):
+    @local_app.batch("t", backoff=0, max_attempts=2)
+    async def t(items: list[dict]):
+        return [raised("bad") if item else "done" for item in items]
+
+    async def main():
+        before, bad, after = t.enqueue_many([{}, {"bad": True}, {}])
+        async with local_app.worker():
+            assert await error_of(bad) == f"{raised.__name__}: bad"
+            assert [await before.aresult(WAIT), await after.aresult(WAIT)] == ["done", "done"]
+
+    asyncio.run(main())
+
+
 def test_stop_iteration_on_an_executor_is_a_failed_attempt(local_app):
     @local_app.job("t", max_attempts=1)
     async def t():

@@ -1,7 +1,6 @@
 """The jobs of a batch on their way to its handler, and their results on the way back."""
 
 from collections.abc import Callable, Sequence
-from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -62,7 +61,8 @@ class Batch:
                 f"The batch handler gave {len(results):,} results for {len(self.given):,} jobs."
             )
         else:
-            parts = list(map(self._part, self.given, results, repeat(strict)))
+            # `map` would take a `StopIteration` among the results for their end.
+            parts = [self._part(*pair, strict) for pair in zip(self.given, results, strict=True)]
             size = sum(len(part.result.encode()) for part in parts if part.result)
             if size > MAX_BATCH_RESULT_BYTES:
                 raise InvalidJob(
@@ -74,7 +74,7 @@ class Batch:
         try:
             if isinstance(result, Fail) and not self._holds:
                 return _failure(job, exceptions.reason_of(result))
-            if isinstance(result, Exception):  # `gather` returns these, and a retry may help.
+            if isinstance(result, BaseException):  # `gather` returns these, and a retry may help.
                 raise result
             return Part(job.id, job.number, to_result(result))
         except InvalidJob as error:
