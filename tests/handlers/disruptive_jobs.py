@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import inturn
 
-app, with_a_pool = inturn.App(), inturn.App()
-runs_of_the_neighbour, open_resources = [], []
+app, with_a_pool, ending_badly = inturn.App(), inturn.App(), inturn.App()
+runs_of_the_neighbour, open_resources, left_behind = [], [], []
 
 
 @app.lifespan
@@ -88,6 +88,34 @@ def leak_files():
         while True:
             os.dup(2)
     return "leaked"
+
+
+@app.job("fill the executor")
+async def fill_the_executor():
+    work = asyncio.gather(*(asyncio.to_thread(time.sleep, 1000) for _ in range(40)))
+    await asyncio.sleep(0.3)  # The worker looks meanwhile whether the queue is drained.
+    print("The executor is full.", flush=True)
+    await work
+
+
+async def leave_a_stubborn_task():
+    async def ignore_cancellation():
+        while True:
+            with suppress(asyncio.CancelledError):
+                await asyncio.sleep(1000)
+            print("The task goes on.", flush=True)
+
+    left_behind.append(asyncio.create_task(ignore_cancellation()))
+
+
+leave_a_task = app.job("leave a task")(leave_a_stubborn_task)
+ending_badly.job("leave a task")(leave_a_stubborn_task)
+
+
+@ending_badly.lifespan
+def fail_to_close():
+    yield
+    raise OSError("cannot close")
 
 
 @with_a_pool.lifespan

@@ -16,13 +16,21 @@ from tests.handlers import disruptive_jobs as jobs
 
 
 @pytest.fixture
-def drain(processes, tmp_path, monkeypatch):
+def start_draining(processes, tmp_path, monkeypatch):
     url = f"sqlite:///{tmp_path}/jobs.db"
     monkeypatch.setattr(registry_of(jobs.app), "opened", store_at(url))
 
-    def drain(name, *flags):
+    def start(name, *flags):
         command = ("-m", "inturn", "worker", f"{jobs.__name__}:{name}", "--database", url)
-        worker = processes.python(*command, "--drain", *flags, cwd=tmp_path)
+        return processes.python(*command, "--drain", *flags, cwd=tmp_path)
+
+    return start
+
+
+@pytest.fixture
+def drain(start_draining):
+    def drain(name, *flags):
+        worker = start_draining(name, *flags)
         assert worker.wait(WAIT) == 0
         assert "Drained" in worker.log
         return worker.log
@@ -42,6 +50,23 @@ def test_handlers_that_cancel_each_other_come_to_an_end(drain):
     jobs.always_tidy.enqueue_many([{}] * 4)
     # Each sweep ends the job that began it, at the least.
     assert 4 <= drain("app", "--types", "always tidy").count("A run began.") <= 4 + 3 + 2 + 1
+
+
+@pytest.mark.parametrize(("name", "code"), [("app", 0), ("ending_badly", 1)])
+def test_a_signal_ends_a_stopped_worker_that_a_task_keeps_from_exiting(start_draining, name, code):
+    job = jobs.leave_a_task.enqueue()
+    worker = start_draining(name, "--types", "leave a task")
+    worker.wait_for_log("The task goes on.", WAIT)
+    worker.terminate()
+    assert (worker.wait(WAIT), job.state()) == (code, "completed")
+
+
+def test_a_full_executor_does_not_keep_a_draining_worker_from_stopping(start_draining):
+    job = jobs.fill_the_executor.enqueue()
+    worker = start_draining("app", "--types", "fill the executor", "--grace", "0")
+    worker.wait_for_log("The executor is full.", WAIT)
+    worker.terminate()
+    assert (worker.wait(WAIT), job.state()) == (0, "ready")
 
 
 def test_a_handler_that_a_sweep_of_tasks_spares_can_still_be_stopped(local_app):

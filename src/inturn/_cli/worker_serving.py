@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NoReturn
 
@@ -36,6 +37,9 @@ class Serving:
         self._stop = asyncio.Event()
         self._signals = 0
         self._is_starting = True
+        self._exit_code: int | None = None  # This is set once the worker has stopped.
+        # Handlers may fill the loop's executor, and a stop must not wait behind them.
+        self._drain_thread = ThreadPoolExecutor(1, "inturn-drain")
 
     async def run(self) -> None:
         runtime, loop = self._runtime, asyncio.get_running_loop()
@@ -56,9 +60,11 @@ class Serving:
                 log.info("Worker ready on %s, for: %s.", runtime.node.store.address, names)
                 ending = await self._until_done()
         finally:
-            self._is_starting = False
+            self._is_starting, self._exit_code = False, 1
+            self._drain_thread.shutdown(wait=False)
             if runtime.running:  # Their jobs were handed back, so these handlers must not go on.
                 _exit_at_once()
+        self._exit_code = 0
         self._tell(ending)
 
     def _tell(self, news: News) -> None:
@@ -66,6 +72,8 @@ class Serving:
             self._link.tell(news)
 
     def _on_signal(self) -> None:
+        if self._exit_code is not None:  # Only what a handler has left on the loop still runs.
+            _exit_at_once(self._exit_code)
         self._signals += 1
         if self._signals == 1 and self._link is None:
             log.info("Stopping once the running jobs have ended. Signal again to hand them back.")
@@ -122,8 +130,9 @@ class Serving:
     async def _is_drained(self) -> bool:
         if self._runtime.node.standing_by:
             return False
+        check = self._drain_thread.submit(drained, self._runtime.node.store, self._types)
         try:
-            return await asyncio.to_thread(drained, self._runtime.node.store, self._types)
+            return await asyncio.wrap_future(check)
         except DatabaseUnavailable:  # The node reports an outage, and outlasts it.
             return False
 
@@ -133,8 +142,8 @@ class Serving:
                 await self._stop.wait()
 
 
-def _exit_at_once() -> NoReturn:
+def _exit_at_once(code: int = 0) -> NoReturn:
     logging.shutdown()
     with suppress(OSError, ValueError):
         sys.stdout.flush()
-    os._exit(0)
+    os._exit(code)
