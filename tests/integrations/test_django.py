@@ -34,7 +34,7 @@ def probe(url, kind, *, conn_max_age=0, **settings):
 def test_under_djangos_test_runner(url, kind, example, run):
     arguments = ["manage.py", "test", "--noinput", "probe.checks", "probe.task_checks", "bank"]
     log = run(*arguments, cwd=example("django_bank"), env=probe(url, kind))
-    assert re.search(r"Ran 40 tests.*\sOK\s", log, re.DOTALL)
+    assert re.search(r"Ran 41 tests.*\sOK\s", log, re.DOTALL)
 
 
 def test_tests_leave_neither_jobs_nor_connections_behind(url, kind, example, run):

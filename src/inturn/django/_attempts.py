@@ -15,12 +15,12 @@ from asgiref.sync import sync_to_async
 from django import db
 from django.core.exceptions import ImproperlyConfigured
 
-from inturn._core.errors import DatabaseError, Fail, InvalidJob
+from inturn._core.errors import DatabaseError, Error, Fail, InvalidJob
 from inturn._core.values import to_result
 from inturn._worker.running import RunningJob, running_attempt
 from inturn.django import _results as results
 from inturn.django._calls import as_json, local_time, read_call
-from inturn.django._connections import uninterrupted
+from inturn.django._connections import roll_back_open_blocks, uninterrupted
 from inturn.django._errors import path_of
 from inturn.django._framework import base, signals, task_backends
 from inturn.django._running import Ending, ending_of
@@ -100,6 +100,14 @@ class TaskAttempt:
         return value
 
     def _finish(self, error: BaseException | None) -> None:
+        try:
+            roll_back_open_blocks(error)  # The signal must tell of this, and be sent outside them.
+        except Error as failure:
+            self._report(failure)
+            raise
+        self._report(error)
+
+    def _report(self, error: BaseException | None) -> None:
         job, value = self._active, self._value
         # Only the database knows whether a call of `complete` was committed.
         stored = self._stored() if self._result is None or job.completed else None

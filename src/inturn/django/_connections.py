@@ -49,20 +49,29 @@ async def uninterrupted(function: Callable[..., None], *args: object) -> None:
     call.result()
 
 
-def _end_job(clean_up: Callable[[], None], error: BaseException | None) -> None:
-    """Later jobs on this thread would join a transaction that is left open, and never commit."""
+def roll_back_open_blocks(error: BaseException | None) -> None:
+    """Later jobs on this thread would join a transaction that is left open, and never commit.
+
+    This raises if there was one, unless the handler has raised an `error` of its own.
+    """
     left_open = [c for c in connections.all(initialized_only=True) if c.in_atomic_block]
     if running_attempt.get().is_alone:  # A test queue runs jobs inside the test's transaction.
         left_open = []
     for connection in left_open:
         del connections[connection.alias]
         connection.close()
-    clean_up()
     if left_open and error is None:
         raise Error(
             f"The handler left an atomic() block open on the database {left_open[0].alias!r}, "
             "so its writes there were rolled back."
         )
+
+
+def _end_job(clean_up: Callable[[], None], error: BaseException | None) -> None:
+    try:
+        roll_back_open_blocks(error)
+    finally:
+        clean_up()
 
 
 def _tidy() -> None:

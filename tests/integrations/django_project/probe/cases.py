@@ -256,3 +256,13 @@ def completes(then):
     if then == "raise":
         raise KeyError
     return "returned"
+
+
+@task
+def leaves_a_block_open():
+    transaction.atomic().__enter__()
+
+
+@task
+async def aleaves_a_block_open():
+    await sync_to_async(leaves_a_block_open.func)()

@@ -305,6 +305,12 @@ class InAWorker(Listening, TransactionTestCase):
         expected = [("SUCCESSFUL", "committed", [])] * 2 + [("FAILED", None, [inturn.Fail])]
         self.assertEqual([self.ended(result) for result in results], expected)
 
+    def test_a_task_that_leaves_a_transaction_open_is_announced_as_failed(self):
+        results = [cases.leaves_a_block_open.enqueue(), cases.aleaves_a_block_open.enqueue()]
+        self.work(*results)
+        for result in results:
+            self.assertEqual(self.ended(result), ("FAILED", None, [inturn.Error]))
+
     def test_jobs_of_other_producers(self):
         job = {"format": cases.by_position.module_path, "payload": {"a": 1, "b": 2}}
         ids = [self.insert(job | {"dedupe_key": "k"}) for _ in range(2)]
