@@ -314,6 +314,15 @@ def test_an_index_that_was_half_built_is_built_again(url, fresh_parts):
     assert parts(url) == fresh_parts
 
 
+@pytest.mark.databases("postgresql")
+def test_another_queue_on_the_search_path_keeps_its_indexes(url, fresh_parts):
+    migrate(url)
+    query(url, "CREATE SCHEMA old")
+    restore(f"{url}?options=-csearch_path%3Dold")
+    migrate(f"{url}?currentSchema=old,public")
+    assert parts(f"{url}?schema=old") == parts(url) == fresh_parts
+
+
 def test_several_migrations_at_once_convert_each_job_once(url):
     restore(url)
     with ThreadPoolExecutor(3) as threads:

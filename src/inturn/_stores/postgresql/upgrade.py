@@ -19,6 +19,11 @@ from inturn._stores.postgresql.session import SQL, PostgresqlSession
 _INDEX = re.compile(r"(CREATE (?:UNIQUE )?INDEX) (\w+)")
 _ALTERED = re.compile(r"ALTER TABLE (\w+)")
 _BRIEFLY = "500ms"
+# Further along the search path, another queue may have an index of the same name.
+_FIND_OWN_INDEX = """
+    SELECT oid::regclass::text FROM pg_class WHERE relname = ?
+    AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'inturn_jobs'::regclass)
+"""
 _USE_OWN_SCHEMA = """set_config('search_path', (
         SELECT relnamespace::regnamespace FROM pg_class WHERE oid = 'inturn_jobs'::regclass
     ) || ', pg_temp', true)"""
@@ -118,9 +123,10 @@ class PostgresqlUpgrade(SqlUpgrade):
         assert isinstance(session, PostgresqlSession)
         if index := _INDEX.match(statement):
             # A build that was interrupted has left an index that is not valid.
-            leftover = f"DROP INDEX CONCURRENTLY IF EXISTS {index[2]}"
+            leftovers = session.rows(_FIND_OWN_INDEX, index[2])
+            drops = [f"DROP INDEX CONCURRENTLY {name}" for (name,) in leftovers]
             settings = () if session.pooled else _NO_TIMEOUTS
-            for step in (*settings, leftover, _concurrently(statement)):
+            for step in (*settings, *drops, _concurrently(statement)):
                 session.run_alone(step)
             return
         session.begin()
