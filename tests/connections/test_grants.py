@@ -26,9 +26,9 @@ def documented_grants(kind):
     before, after = ([part.strip() for part in block.split(";")[:-1]] for block in blocks[:2])
     [privileges] = re.findall(r"own connection needs `(.*?)` on `inturn_jobs`", PAGE)
     after.append(f"GRANT {privileges} ON inturn_jobs TO handler")
-    for_features = r"needs `([A-Z, ]+)` on `(inturn_(?:keyed_schedules|links|groups))`"
-    for privileges, table in re.findall(for_features, PAGE):
-        after.append(f"GRANT {privileges} ON {table} TO reader")
+    for_features = r"needs `([A-Z, ]+)` on `(inturn_(?:keyed_schedules|links))`(?: and on `(\w+)`)?"
+    for privileges, *tables in re.findall(for_features, PAGE):
+        after += (f"GRANT {privileges} ON {table} TO reader" for table in tables if table)
     return before, after
 
 

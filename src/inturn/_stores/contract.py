@@ -279,7 +279,7 @@ class Store(ReadOnlyStore, Protocol):
         """Return None where changes have to be found by polling."""
 
     def administer(self) -> AbstractContextManager[AdminTx]:
-        """WaitRow for the admission lock, and commit when the block ends without an exception."""
+        """Wait for the admission lock, and commit when the block ends without an exception."""
 
     def pruner(self) -> AbstractContextManager[Pruner]: ...
 
