@@ -204,6 +204,11 @@ def test_doctor_repairs_what_it_finds(inturn, rig, node):
         assert inturn("doctor", "--repair", "--json").json["checks"][-1]["text"] == text
     assert rig.states(behind) == ["ready"]
 
+    rig.enqueue("t", group="g")
+    node.round()
+    rig.rows("DELETE FROM inturn_links")
+    assert inturn("doctor", "--repair", "--json").json["checks"][-1]["text"] == "Mended 1 job."
+
 
 def test_a_tenant_at_its_cap_is_shown_as_text(inturn, rig, node):
     inturn("declare", "t", "--tenant", "{shop}", "--tenant-max-active", 1)

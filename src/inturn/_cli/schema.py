@@ -112,7 +112,8 @@ def _print_checks(checks: list[Check], database: str | None) -> None:
 
 def _repair(store: Store) -> Check:
     objects, jobs, is_complete = repair_lines(store)
-    text = f"Mended the lines of {counted(objects, 'object')}, for {counted(jobs, 'job')}."
+    lines = f"the lines of {counted(objects, 'object')}, for " if objects else ""
+    text = f"Mended {lines}{counted(jobs, 'job')}."
     if is_complete:
         return Check("repair", "ok", text if objects or jobs else "There was nothing to mend.")
     fix = "End any transaction that has locked a job or edits inturn's tables, and repair again."
