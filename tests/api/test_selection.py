@@ -1,7 +1,7 @@
 """Finding and fixing jobs from a Python program."""
 
 import asyncio
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import islice
 
 import msgspec
@@ -134,3 +134,22 @@ def test_a_job_is_enqueued_by_name_with_or_without_its_handler(app, url, rig):
     connection.rollback()
     connection.close()
     assert app.jobs().count() == 5
+
+
+@pytest.mark.databases("sqlite")
+def test_a_payload_for_another_programs_type_is_not_judged_by_a_handler(app, caplog):
+    payload = {"day": date(2030, 1, 31), "digits": msgspec.Raw("1.10"), "none": None}
+    stored = app.enqueue("remote", payload).info().payload
+    assert stored == {"day": "2030-01-31", "digits": 1.1, "none": None}
+    assert app.jobs(search="1.10").count() == 1
+    assert caplog.messages == []
+    with pytest.raises(inturn.InvalidJob, match=r"^The payload cannot be written as JSON"):
+        app.enqueue("remote", {"day": object()})
+
+
+@pytest.mark.databases("sqlite")
+def test_enqueues_by_name_warn_of_their_metadata_once_for_each_type(app, caplog):
+    app.job("own")(lambda: None)
+    for name in ["own", "remote"] * 2:
+        app.enqueue(name, metadata={"pair": (1, 2)})
+    assert [record.args[0] for record in caplog.records] == ["own", "remote"]

@@ -5,14 +5,19 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+import msgspec
+
 from inturn._api.group import handle_of
 from inturn._api.handle import Job
 from inturn._api.job_type import JobType
 from inturn._api.registry import Definition, Registry
 from inturn._core.errors import InvalidJob
 from inturn._core.limits import type_name_fault
+from inturn._core.values import to_json
 from inturn._service.settings import read_settings
 from inturn._worker.handler import Handler
+
+_decode_raw = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class _ForeignType(JobType[..., Any, Any]):
@@ -55,10 +60,12 @@ def prepare(
         )
     declaration = read_settings(name, version=version).declaration
     definition = Definition(declaration, _take_anything, _handler(), None)
-    return _ForeignType(registry, definition).using(**options), [], payload
+    # Only the other program knows what the values will arrive as, so they are passed on as text.
+    values = _decode_raw(to_json("payload", dict(payload)))
+    return _ForeignType(registry, definition).using(**options), [], values
 
 
-def _take_anything(**payload: Any) -> Any:
+def _take_anything(**payload: msgspec.Raw) -> Any:
     raise NotImplementedError
 
 

@@ -54,7 +54,6 @@ class JobType(Generic[P, R, C]):
         self._handler = definition.handler
         self._key = self._declaration.type, self._declaration.version
         self._options = EnqueueOptions()
-        self._warned: set[str] = set()  # The copies that `using` makes share this set.
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> C:
         return self._function(*args, **kwargs)
@@ -171,9 +170,10 @@ class JobType(Generic[P, R, C]):
             )
 
     def _warn_once(self, message: str, *details: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            log.warning(message, self._declaration.type, *details)
+        job_type, warned = self._declaration.type, self._registry.warned
+        if (job_type, message) not in warned:
+            warned.add((job_type, message))
+            log.warning(message, job_type, *details)
 
     def _should_ask(self, payloads: object) -> bool:
         """Whether to read if the version is declared. Only inturn's own connections are used."""

@@ -55,6 +55,7 @@ class Registry:
         self.lifespans: list[Lifespan] = []
         self.around: list[Around] = []
         self.running = RunningNodes()
+        self.warned: set[tuple[str, str]] = set()  # Each is a job type and a message about it.
         self._limits: dict[str, Limits] = {}
         self._schedules: dict[str, Schedule] = {}
         self._declared: DeclaredVersions | None = None
