@@ -116,6 +116,7 @@ def test_a_handler_that_waits_for_its_own_dependent_is_told(local_app, waits_for
         ({"group": ""}, "group's name is empty"),
         ({"group": "é" * 128}, "group's name has 256 bytes"),
         ({"group": 7}, "group is 7; it must be a string"),
+        ({"group": object()}, "group is <object .*; it must be a string"),
         ({"depends_on": ["a", ""]}, "name in depends_on is empty"),
         ({"depends_on": 0}, r"\$\.depends_on"),
         ({"depends_on": 2**63}, r"\$\.depends_on"),

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import msgspec
 
@@ -86,28 +87,39 @@ CONVERTERS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "depends_on": depends_on_field,
 }
 
+_NAMES = "dedupe_key", "debounce_key", "group"
 # Whoever calls `using` has written no envelope, so its errors speak of the option.
 _WANTED = {
     "priority": f"a whole number from {-MAX_INT32:,} to {MAX_INT32:,}",
     "objects": 'a list of strings, such as ["audit"]',
     "even_if_failed": "True or False",
-    **dict.fromkeys(("dedupe_key", "debounce_key", "group"), "a string or a UUID"),
+    **dict.fromkeys(_NAMES, "a string or a UUID"),
 }
 
 
 def _checked(job_type: str, fields: Mapping[str, Any]) -> dict[str, Any]:
     """Check the fields, and return them as JSON gives them back, in which a UUID is a string."""
-    text = to_json("envelope", Envelope(job_type, **fields))
+    try:
+        text = to_json("envelope", Envelope(job_type, **fields))
+    except InvalidJob:
+        for name in _NAMES:
+            if not isinstance(fields.get(name, ""), str | UUID):
+                raise _unwanted(name, fields[name]) from None
+        raise
     try:
         parse_envelope(text)
     except InvalidJob as error:
         at = re.search(r"at `\$\.(\w+)", str(error))
         if not at or (name := at[1]) not in _WANTED:
             raise
-        raise InvalidJob(f"{name} is {fields[name]!r:.80}; it must be {_WANTED[name]}.") from None
+        raise _unwanted(name, fields[name]) from None
     plain: dict[str, Any] = msgspec.json.decode(text)
     del plain["format"]
     return plain
+
+
+def _unwanted(name: str, value: object) -> InvalidJob:
+    return InvalidJob(f"{name} is {value!r:.80}; it must be {_WANTED[name]}.")
 
 
 def _metadata(value: object) -> msgspec.Raw:
