@@ -1,9 +1,10 @@
 """`inturn jobs`, `errors` and `history`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated
 
 import typer
+from rich.table import Table
 from rich.text import Text
 
 from inturn._cli.database import opened
@@ -13,6 +14,7 @@ from inturn._cli.output import (
     brief_moment,
     console,
     cut,
+    fits,
     moment,
     print_json,
     progress_bar,
@@ -51,6 +53,7 @@ _COLUMNS: dict[str, _Column] = {
     "payload": lambda job: "" if job.preview == "{}" else cut(job.preview, _PREVIEW_CHARS),
 }
 _IF_ANY = ("progress", "error", "payload")  # These columns are left out while they are empty.
+_LEAST_WIDTH = 25  # With less room than this for each of them, they go below the job's row.
 
 
 @with_selection
@@ -152,10 +155,39 @@ def _full_page(store: Store, selection: Selection, limit: int, after: str | None
 def _print_jobs(jobs: Sequence[JobSummary], first_columns: Sequence[str]) -> None:
     if not jobs:
         return
-    names = [*first_columns, *(name for name in _IF_ANY if any(map(_COLUMNS[name], jobs)))]
-    rows = table(*names)
-    rows.columns[2].no_wrap = True
+    details = [name for name in _IF_ANY if any(map(_COLUMNS[name], jobs))]
+    if fits(_table_of(jobs, first_columns), spare=_LEAST_WIDTH * len(details)):
+        console().print(_table_of(jobs, [*first_columns, *details]))
+    else:
+        say(Text("\n").join(_narrow_lines(jobs, first_columns, details)))
+
+
+def _table_of(jobs: Sequence[JobSummary], columns: Sequence[str]) -> Table:
+    rows = table(*columns)
+    for name, column in zip(columns, rows.columns, strict=True):
+        column.no_wrap = name not in _IF_ANY
     for job in jobs:
-        cells = (_COLUMNS[name](job) for name in names)
-        rows.add_row(*(text(cut(cell)) if isinstance(cell, str) else cell for cell in cells))
-    console().print(rows)
+        rows.add_row(*(_cell(job, name) for name in columns))
+    return rows
+
+
+def _narrow_lines(
+    jobs: Sequence[JobSummary], columns: Sequence[str], details: Sequence[str]
+) -> Iterator[Text]:
+    headers = [Text(name.lstrip(">"), "bold") for name in columns]
+    rows = [[_cell(job, name) for name in columns] for job in jobs]
+    for name, *cells in zip(columns, headers, *rows, strict=True):
+        width = max(cell.cell_len for cell in cells)
+        for cell in cells if name != columns[-1] else ():
+            cell.align("right" if name.startswith(">") else "left", width)
+    yield Text("  ").join(headers)
+    for job, row in zip(jobs, rows, strict=True):
+        yield Text("  ").join(row)
+        for name in details:
+            if cell := _cell(job, name):
+                yield Text.assemble((f"    {name}: ", "dim"), cell)
+
+
+def _cell(job: JobSummary, column: str) -> Text:
+    cell = _COLUMNS[column](job)
+    return text(cut(cell)) if isinstance(cell, str) else cell

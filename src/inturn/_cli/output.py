@@ -144,6 +144,13 @@ def table(*headers: str, title: str | None = None) -> Table:
     return made
 
 
+def fits(rows: Table, spare: int = 0) -> bool:
+    """Whether the table fits with no cell broken, and leaves `spare` characters of the width."""
+    out = console()
+    roomy = out.options.update_width(2 * out.width)
+    return out.measure(rows, options=roomy).maximum + spare <= out.width
+
+
 def moment(epoch_ms: int) -> str:
     """The time in UTC, where an offset may have moved it to the year 0 or 10000."""
     # A datetime cannot hold those years, but the calendar repeats itself every 400 years.

@@ -17,6 +17,7 @@ from inturn._cli.output import (
     complain,
     console,
     cut,
+    fits,
     print_json,
     remind_of_database,
     say,
@@ -119,9 +120,20 @@ def _types(types: list[TypeStatus]) -> Table:
     rows = table("type", *(f">{state}" for state in states), *extras)
     for n, entry in enumerate(types):
         counts = (_count(entry, state) for state in states)
-        name = text(entry.type) if entry.type else Text("(unknown)", "dim")
-        rows.add_row(name, *counts, *(text(cells[n] or None) for cells in extras.values()))
+        rows.add_row(_name(entry), *counts, *(text(cells[n] or None) for cells in extras.values()))
+    if fits(rows):
+        return rows
+    # Squeezing those columns would cut off the types' names first, and then digits.
+    rows = table("type", "jobs")
+    for n, entry in enumerate(types):
+        counts = (_count(entry, state).append(f" {state}") for state in entry.counts)
+        notes = (text(f"{name.lstrip('>')}: {c[n]}") for name, c in extras.items() if c[n])
+        rows.add_row(_name(entry), Text("; ").join([Text(", ").join(counts) or Text("0"), *notes]))
     return rows
+
+
+def _name(entry: TypeStatus) -> Text:
+    return text(entry.type) if entry.type else Text("(unknown)", "dim")
 
 
 def _tenants(tenants: list[TenantStatus]) -> Table:
