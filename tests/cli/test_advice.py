@@ -57,3 +57,20 @@ def test_an_object_whose_holder_was_deleted_is_not_called_free(inturn, rig, node
     rig.rows("DELETE FROM inturn_jobs WHERE id = ?", holder)
     why = inturn("why", "--object", "a", "--json").json
     assert (why["reason"], why["fix"], why["behind"]) == ("inconsistent", "inturn doctor", 1)
+
+
+def test_nobody_is_asked_to_declare_a_type_without_a_name(inturn, rig):
+    [job] = rig.insert("{}")
+    inturn("cancel", job), inturn("retry", job)
+    status = inturn("status", "--json").json
+    assert (status["types"][0]["counts"], status["notices"]) == ({"scheduled": 1}, [])
+
+
+def test_a_free_object_may_have_new_jobs_while_no_node_runs(inturn, rig):
+    assert inturn("why", "--object", "a").out == "No job holds a or waits for it.\n"
+    rig.enqueue("t", "a")
+    why = inturn("why", "--object", "a", "--json").json
+    assert (why["reason"], why["fix"]) == ("free", "inturn worker MODULE:APP")
+    assert "new jobs have not joined their lines" in why["text"]
+    rig.node()
+    assert inturn("why", "--object", "a", "--json").json["fix"] is None

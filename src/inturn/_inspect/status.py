@@ -146,7 +146,7 @@ def _notices(view: View, types: list[TypeStatus]) -> list[Notice]:
     for name in sorted({t for node in view.nodes for s in node.streams for t in s.types}):
         if name not in view.catalog.declared:
             undeclared(name, 1, f"A worker waits for {name}, but nobody has declared that type.")
-    for entry in types:
+    for entry in (entry for entry in types if entry.type):
         if "parked" in entry.counts:
             [job] = view.oldest(Shelf("parked", entry.type), 1)
             what = f"version {job.version}" if entry.versions else "that type"

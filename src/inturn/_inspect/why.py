@@ -12,8 +12,8 @@ from inturn._core.templates import digest
 from inturn._inspect.advice import advise
 from inturn._inspect.dependencies import cause_of
 from inturn._inspect.jobs import object_key
-from inturn._inspect.reasons import STUCK, Reason, reason_of
-from inturn._inspect.view import View, look
+from inturn._inspect.reasons import START_WORKER, STUCK, Reason, reason_of
+from inturn._inspect.view import NEW_JOBS, View, look
 from inturn._inspect.words import command, counted, quoted
 from inturn._stores.contract import ReadOnlyStore
 
@@ -77,6 +77,9 @@ def why_object(store: ReadOnlyStore, name: str) -> Why:
         if key in view.catalog.paused_objects:
             fix = command("resume", "--object", name)
             return Why("paused_object", f"{text} It is paused.", fix, None, [], 0, 0)
+        if not view.nodes and view.oldest(NEW_JOBS, 1):
+            text += " No node is running, so new jobs have not joined their lines."
+            return Why("free", text, START_WORKER, None, [], 0, 0)
         return Why("free", text, None, None, [], 0, 0)
 
 
