@@ -18,7 +18,7 @@ from inturn._service.declare import stored_catalog
 from inturn._service.select import CRITERIA, EVERY_JOB, Selection
 from inturn._stores.contract import Store
 
-Ids = Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="Jobs, by id.")]
+Ids = Annotated[list[int] | None, typer.Argument(metavar="ID", help="Jobs, by id.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only count the jobs that match.")]
 Force = Annotated[
     bool,
@@ -26,7 +26,7 @@ Force = Annotated[
         "--force", help="Take active jobs back at once, though they may still be running."
     ),
 ]
-PausedType = Annotated[str | None, typer.Argument(metavar="[TYPE]", help="A job type.")]
+PausedType = Annotated[str | None, typer.Argument(metavar="TYPE", help="A job type.")]
 PausedObject = Annotated[str | None, typer.Option("--object", metavar="NAME", help="An object.")]
 
 _OUTCOMES = {

@@ -72,7 +72,7 @@ def show(
 
 
 def why(
-    id: Annotated[int | None, typer.Argument(metavar="[ID]", help="The job.")] = None,
+    id: Annotated[int | None, typer.Argument(metavar="ID", help="The job.")] = None,
     object: Annotated[
         str | None, typer.Option(metavar="NAME", help="Ask about this object's line.")
     ] = None,

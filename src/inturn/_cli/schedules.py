@@ -109,7 +109,7 @@ def schedule(
 
 def unschedule(
     type: _Type,
-    key: Annotated[str | None, typer.Argument(metavar="[KEY]", help="The schedule's key.")] = None,
+    key: Annotated[str | None, typer.Argument(metavar="KEY", help="The schedule's key.")] = None,
     all: Annotated[
         bool, typer.Option("--all", help="Remove every schedule of the type that has a key.")
     ] = False,
