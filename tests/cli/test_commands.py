@@ -200,7 +200,7 @@ def test_doctor_repairs_what_it_finds(inturn, rig, node):
     rig.rows("DELETE FROM inturn_jobs WHERE id < ?", behind)
     found = inturn("doctor")
     assert found.code == 1 and "--repair" in found.out
-    for text in ("Mended the lines of 1 object, for 2 jobs.", "There was nothing to mend."):
+    for text in ("Mended the lines of 1 object, for 2 jobs.", "No job or line needed mending."):
         assert inturn("doctor", "--repair", "--json").json["checks"][-1]["text"] == text
     assert rig.states(behind) == ["ready"]
 
@@ -222,3 +222,12 @@ def test_a_tenant_at_its_cap_is_shown_as_text(inturn, rig, node):
     assert all(r"[red]\x1b[2J" in out and "\x1b" not in out for out in (status, why, shown))
     [tenant] = inturn("status", "--json").json["tenants"]
     assert (tenant["tenant"], tenant["counts"]) == ("[red]\x1b[2J", {"active": 1, "ready": 1})
+
+
+def test_a_repair_says_that_it_has_raised_the_count_of_turns(inturn, rig, node, caplog):
+    rig.declare("t")
+    rig.enqueue("t", "a"), rig.enqueue("t", "a")
+    node.round()
+    rig.rows("UPDATE inturn_control SET last_turn = 0")
+    assert inturn("doctor", "--repair").code == 0
+    assert "Mended the count of turns, which was set back from 2." in caplog.text

@@ -115,6 +115,6 @@ def _repair(store: Store) -> Check:
     lines = f"the lines of {counted(objects, 'object')}, for " if objects else ""
     text = f"Mended {lines}{counted(jobs, 'job')}."
     if is_complete:
-        return Check("repair", "ok", text if objects or jobs else "There was nothing to mend.")
+        return Check("repair", "ok", text if objects or jobs else "No job or line needed mending.")
     fix = "End any transaction that has locked a job or edits inturn's tables, and repair again."
     return Check("repair", "problem", f"{text} Some damage is left.", fix)

@@ -8,7 +8,7 @@ from inturn._audit.links import PAGE, find_lost_links
 from inturn._core.links import Link, LinkChanges, first_members
 from inturn._core.round.changes import Changes
 from inturn._node.admin import PAUSE_S, administer
-from inturn._node.mending import sweep
+from inturn._node.mending import log_last_turn, sweep
 from inturn._stores.contract import AdminTx, Store
 
 _MOST_SWEEPS = 100  # Whatever damages the tables may still be at it.
@@ -30,6 +30,7 @@ def repair(store: Store) -> Repaired:
                 True,
                 changed or bool(mended.objects or mended.jobs or mended.last_turn),
             )
+            log_last_turn(mended)
             objects |= mended.objects
             jobs |= mended.jobs
             time.sleep(PAUSE_S)  # The rounds need the admission lock too.
