@@ -10,7 +10,7 @@ import msgspec
 
 from bench.scale.stage import Figure, Stage, Stages, medians, memory, random_keys, ratio
 from inturn._api.registry import registry_of
-from inturn._inspect.words import counted
+from inturn._core.words import counted
 from inturn._service.enqueue import store_jobs
 from tests.support.databases import query
 

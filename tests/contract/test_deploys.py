@@ -231,6 +231,27 @@ def test_a_type_whose_workers_are_only_away_is_not_called_stranded(rig, node):
     ]
 
 
+@pytest.mark.databases("sqlite")
+def test_the_fix_for_a_stranded_type_works_if_its_name_looks_like_a_flag(rig, node):
+    with closing(inturn.App(rig.url)) as app:
+        old = app.job("-old", objects=["reports"], every=3600)(lambda: None)
+        registry_of(app).declare()
+        old.schedule("key", {}, every=3600)
+    rig.declare("here")
+    node.open("here")
+    job, _ = rig.enqueue("-old"), rig.enqueue("here", "reports")
+    node.round()
+    node.heartbeat.beat()
+    rig.advance(30)
+    [notice] = read_status(rig.store).notices
+    commands = notice.fix.split(" && ")
+    assert len(commands) == 3
+    for _, verb, *words in map(shlex.split, commands):
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main([verb, "--database", rig.url, *words])
+    assert rig.states(job) == ["cancelled"]
+
+
 def test_jobs_that_were_cancelled_while_new_are_found_by_their_object(rig, node):
     rig.declare("pay"), rig.declare("pay", ACCOUNT, version=2)
     ids = [enqueue(rig, "pay", 2, who="ann", note="x" * size) for size in (0, 20_000)]

@@ -3,11 +3,11 @@
 That is what is left of a job type after it was renamed or deleted.
 """
 
-import shlex
 from itertools import islice
 from typing import NamedTuple
 
 from inturn._core.templates import digest
+from inturn._core.words import command, type_command
 from inturn._stores.contract import Reader
 from inturn._stores.records import Shelf
 
@@ -65,9 +65,9 @@ def _describe(reader: Reader, job_type: str, job_id: int, name: str, other: str)
         f"No worker takes {job_type}, and its job {job_id} holds {name}, for which {other} waits. "
         f"Start a worker for {job_type}, or else remove what is left of that type."
     )
-    commands = [["cancel", "--type", job_type]]
+    commands = [command("cancel", "--type", job_type)]
     if job_type in reader.schedules():
-        commands.insert(0, ["schedules", "--remove", job_type])
+        commands.insert(0, command("schedules", "--remove", job_type))
     if reader.keyed_schedules((job_type, ""), 1, one_type=True, largest_job=0):
-        commands.insert(0, ["unschedule", job_type, "--all"])
-    return Stranded(job_type, text, " && ".join(shlex.join(["inturn", *c]) for c in commands))
+        commands.insert(0, type_command("unschedule", job_type, "--all"))
+    return Stranded(job_type, text, " && ".join(commands))

@@ -11,7 +11,7 @@ from inturn._cli.options import Database, Json, with_selection
 from inturn._cli.output import complain, print_json, progress_bar, say
 from inturn._core.commands import Command
 from inturn._core.errors import ConfigurationError, Conflict, JobNotFound
-from inturn._inspect.words import counted
+from inturn._core.words import counted
 from inturn._service import act
 from inturn._service.bulk import Verb, change_each, change_many
 from inturn._service.declare import stored_catalog

@@ -12,7 +12,7 @@ from inturn._cli.options import Database, Json
 from inturn._cli.output import print_json, progress_bar, say
 from inturn._core.catalog import Catalog
 from inturn._core.errors import ConfigurationError, InvalidJob
-from inturn._inspect.words import counted
+from inturn._core.words import counted
 from inturn._service.declare import stored_catalog
 from inturn._service.enqueue import CheckedEnvelopes, store_jobs
 from inturn._stores.contract import Store

@@ -26,9 +26,9 @@ from inturn._cli.output import (
     text,
 )
 from inturn._core.errors import ConfigurationError
+from inturn._core.words import command, counted
 from inturn._inspect.jobs import JobSummary
 from inturn._inspect.progress import describe
-from inturn._inspect.words import command, counted
 from inturn._service.pages import DEFAULT_PAGE, JobPage, list_jobs, object_history
 from inturn._service.select import Selection
 from inturn._service.tally import count_jobs, list_errors

@@ -23,11 +23,11 @@ from inturn._cli.output import (
     text,
 )
 from inturn._core.errors import ConfigurationError
+from inturn._core.words import quoted, span
 from inturn._inspect.actions import list_actions
 from inturn._inspect.jobs import JobDetail, show_job
 from inturn._inspect.progress import describe
 from inturn._inspect.why import why_job, why_object
-from inturn._inspect.words import quoted, span
 
 _OBJECTS_SHOWN = 20
 

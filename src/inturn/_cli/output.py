@@ -18,7 +18,7 @@ from rich.table import Table
 from rich.text import Text
 
 from inturn._cli.caller import caller
-from inturn._inspect.words import UNPRINTABLE, counted, span
+from inturn._core.words import UNPRINTABLE, counted, span
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _400_YEARS_MS = 146_097 * 86_400_000

@@ -12,8 +12,8 @@ from inturn._cli.output import console, moment, print_json, relative, say, table
 from inturn._core.errors import ConfigurationError
 from inturn._core.keyed_schedules import Timing
 from inturn._core.values import duration_ms
+from inturn._core.words import counted
 from inturn._inspect.schedules import DEFAULT_PAGE, ScheduleQuery, Schedules, list_schedules
-from inturn._inspect.words import counted
 from inturn._service import act
 from inturn._service.declare import stored_catalog
 from inturn._service.schedule import (

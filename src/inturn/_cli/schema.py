@@ -17,8 +17,8 @@ from inturn._cli.output import (
     text,
 )
 from inturn._core.errors import ConfigurationError
+from inturn._core.words import counted
 from inturn._inspect.doctor import Check, diagnose
-from inturn._inspect.words import counted
 from inturn._service.repair import repair as repair_lines
 from inturn._stores.contract import FORMAT, Store
 

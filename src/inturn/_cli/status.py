@@ -27,9 +27,9 @@ from inturn._cli.output import (
 )
 from inturn._core.errors import DatabaseUnavailable
 from inturn._core.job import STATES
+from inturn._core.words import counted, span
 from inturn._inspect.status import Status, TypeStatus, read_status
 from inturn._inspect.tenants import TENANT_STATES, TenantStatus
-from inturn._inspect.words import counted, span
 from inturn._stores.contract import Store
 
 _WATCH_S = 2.0

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from inturn._core.job import Job
 from inturn._core.templates import EACH
+from inturn._core.words import counted
 from inturn._inspect.reasons import Reason
 from inturn._inspect.view import View
-from inturn._inspect.words import counted
 from inturn._stores.records import Shelf
 
 # With these reasons, a ready job would start sooner if fewer jobs came before it.

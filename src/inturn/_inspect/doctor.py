@@ -9,9 +9,9 @@ from inturn._audit.lines import Walk
 from inturn._audit.links import find_lost_links
 from inturn._audit.stranded import find_stranded
 from inturn._core.errors import DatabaseError, DatabaseUnavailable, SchemaError
+from inturn._core.words import counted, span
 from inturn._inspect.reasons import START_WORKER
 from inturn._inspect.view import look
-from inturn._inspect.words import counted, span
 from inturn._stores.contract import FORMAT, Doctor, ReadOnlyStore
 from inturn._stores.records import WriteAheadLog
 

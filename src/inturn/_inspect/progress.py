@@ -2,7 +2,7 @@
 
 from inturn._core.job import Job
 from inturn._core.progress import JobProgress
-from inturn._inspect.words import quoted
+from inturn._core.words import quoted
 from inturn._stores.contract import Reader
 
 

@@ -12,11 +12,11 @@ from inturn._core.releases import unknown_names
 from inturn._core.round.facts import TypeUsage
 from inturn._core.templates import digest
 from inturn._core.transitions import REPLACED
+from inturn._core.words import command, counted, quoted, span, type_command
 from inturn._inspect.dependencies import holdup_of, is_awaiting
 from inturn._inspect.progress import describe, progress_in
 from inturn._inspect.slots import all_busy
 from inturn._inspect.view import View
-from inturn._inspect.words import command, counted, quoted, span, type_command
 
 OVERDUE_MS = 5000
 START_WORKER = "inturn worker MODULE:APP"

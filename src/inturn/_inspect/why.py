@@ -9,12 +9,12 @@ from inturn._core.errors import job_not_found
 from inturn._core.job import Job
 from inturn._core.lines import blockers, is_blocked, longest_line_behind
 from inturn._core.templates import digest
+from inturn._core.words import command, counted, quoted
 from inturn._inspect.advice import advise
 from inturn._inspect.dependencies import cause_of
 from inturn._inspect.jobs import object_key
 from inturn._inspect.reasons import START_WORKER, STUCK, Reason, reason_of
 from inturn._inspect.view import NEW_JOBS, View, look
-from inturn._inspect.words import command, counted, quoted
 from inturn._stores.contract import ReadOnlyStore
 
 MAX_JOBS = 1000  # The search looks at no more jobs than this, along all its branches.

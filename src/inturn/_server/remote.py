@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import shlex
 import threading
 import time
 import weakref
@@ -19,6 +18,7 @@ from inturn._core.errors import ConfigurationError, DatabaseUnavailable
 from inturn._core.leases import Stop
 from inturn._core.limits import MAX_DURATION_MS, MAX_NAME_BYTES, storable, type_name_fault
 from inturn._core.reports import Kind, Report, Verdict
+from inturn._core.words import type_command
 from inturn._logs import log
 from inturn._node.node import Node
 from inturn._node.streams import Activation, Stream
@@ -292,7 +292,7 @@ def _warn_if_undeclared(node: Node, job_type: str) -> None:
         warned.add(job_type)
         log.warning(
             "A worker asks for the job type %r, which nobody has declared, so its jobs are parked. "
-            "Run `inturn declare %s`, with --object TEMPLATE for each object that a job touches.",
+            "Run `%s`, with --object TEMPLATE for each object that a job touches.",
             job_type,
-            shlex.quote(job_type),
+            type_command("declare", job_type),
         )

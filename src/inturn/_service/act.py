@@ -12,8 +12,8 @@ from inturn._core.job import State
 from inturn._core.limits import MAX_ID, MAX_OBJECT_BYTES, storable, type_name_fault
 from inturn._core.reserve import HOLD_IN_ALL_S, HOLD_S
 from inturn._core.round.facts import Request
+from inturn._core.words import counted
 from inturn._inspect.jobs import object_key
-from inturn._inspect.words import counted
 from inturn._node.admin import PATIENCE_S, PAUSE_S, administer
 from inturn._node.round import run_round
 from inturn._stores.contract import AdminTx, Store

@@ -14,10 +14,10 @@ from msgspec.structs import replace
 
 from inturn._core.errors import Conflict
 from inturn._core.job import Job
+from inturn._core.words import counted
 from inturn._inspect.actions import list_actions
 from inturn._inspect.scan import Looked
 from inturn._inspect.view import chunks
-from inturn._inspect.words import counted
 from inturn._service.act import SharedRecord
 from inturn._service.bulk import BATCH, Verb, change_in_order, sort_key, states_for
 from inturn._service.pages import PAGE_S

@@ -13,10 +13,10 @@ from inturn._core.job import STATES
 from inturn._core.limits import MAX_ID, type_name_fault
 from inturn._core.moments import read_moment
 from inturn._core.templates import check_object_name
+from inturn._core.words import quoted
 from inturn._inspect.groups import check_group_name
 from inturn._inspect.jobs import object_key
 from inturn._inspect.scan import Scan
-from inturn._inspect.words import quoted
 from inturn._stores.contract import ReadOnlyStore
 from inturn._stores.records import Sieve
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import shlex
 import time
 from collections.abc import Collection
 from typing import NamedTuple
@@ -12,6 +11,7 @@ import msgspec
 from inturn._core.envelope import Envelope
 from inturn._core.errors import Conflict, DatabaseBusy, DatabaseUnavailable, JobNotFound
 from inturn._core.limits import type_name_fault
+from inturn._core.words import type_command
 from inturn._node.node import Node
 from inturn._server.camunda import refusals
 from inturn._server.camunda.callers import Caller
@@ -66,8 +66,9 @@ class Instances:
             catalog = await asyncio.to_thread(stored_catalog, self._node.store)
         if job_type not in catalog.declared:
             raise refusals.NoSuchProcess(
-                f"Nobody has declared the job type {job_type!r}. Run `inturn declare "
-                f"{shlex.quote(job_type)}`, with --object TEMPLATE for each object of its jobs."
+                f"Nobody has declared the job type {job_type!r}. "
+                f"Run `{type_command('declare', job_type)}`, "
+                "with --object TEMPLATE for each object of its jobs."
             )
         version = request.version if request.version > 0 else max(catalog.declared[job_type])
         checked = CheckedEnvelopes(catalog)
