@@ -1,8 +1,6 @@
 """Release 1, taken from the repository's history and run as real processes beside this code."""
 
-import io
 import subprocess
-import tarfile
 import time
 from contextlib import closing
 from pathlib import Path
@@ -37,8 +35,7 @@ def check_out(folder: Path) -> Release1:
             f"Release 1 is commit {COMMIT}, which this copy of the repository lacks. Use a clone "
             f"with its whole history (git fetch --unshallow). git says: {archive.stderr.decode()}"
         )
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     release = Release1(folder / "src")
     with Process.python("-c", "import inturn; print(inturn.__file__)", env=release.env) as where:
         assert where.wait(PATIENCE_S) == 0 and where.log.startswith(str(folder)), where.log

@@ -19,15 +19,20 @@ def test_every_table_is_either_emptied_or_kept(rig, kind):
     assert sorted(present) == sorted([*tables.EMPTIED, *tables.KEPT, *own])
 
 
+def declarations(rig):
+    with rig.store.read() as reader:
+        return set(reader.catalog().declared), set(reader.schedules())
+
+
 def test_emptying_the_queue_leaves_the_declarations_and_uses_no_id_again(rig):
     fill(rig)
-    last = rig.enqueue("a")
+    last, declared = rig.enqueue("a"), declarations(rig)
     with closing(connect(rig.url, autocommit=True)) as connection:
         framework.empty_queue(connection)
 
     assert [table for table in tables.EMPTIED if rig.rows(f"SELECT 1 FROM {table}")] == []
-    with rig.store.read() as reader:
-        assert (set(reader.catalog().declared), set(reader.schedules())) == ({"a", "b"}, {"b"})
+    assert declarations(rig) == declared
+    assert declared[0] >= {"a", "b"} and declared[1] == {"b"}
     assert rig.enqueue("a") > last
 
 
