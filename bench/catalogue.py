@@ -71,7 +71,7 @@ WORKLOADS = (
     Workload(
         "latency",
         (
-            Metric("p50_ms", "median ms", target=0.9, lower_is_better=True),
+            Metric("p50_ms", "median ms", target=0.8, lower_is_better=True),
             Metric("p95_ms", "p95 ms", lower_is_better=True),
         ),
         needs_worker=False,
