@@ -19,7 +19,9 @@ from pathlib import Path
 from setup_venv import ROOT, dev_requirements, install, project, with_extras
 
 ENVIRONMENTS = ROOT / ".cache" / "matrix"
-NOT_FOR_LEGS = re.compile(r"ruff|import-linter|django-stubs|types-.*|mkdocs.*|pymdown.*")
+NOT_FOR_LEGS = re.compile(
+    r"ruff|import-linter|django-stubs|types-.*|mkdocs.*|pymdown.*|schemathesis"
+)
 
 # The legs leave out slow tests that their software has little bearing on. A new test file is in
 # the legs until its path is listed here.
