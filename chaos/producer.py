@@ -54,6 +54,7 @@ class Producer:
             if rng.random() < 0.05:
                 db.rollback()
                 logged.rolled_back()
+                unwanted = None  # SQLite gives its id to the next job.
         self.has_committed |= logged.fate == "committed"
         if unwanted:
             with suppress(inturn.Conflict, inturn.JobNotFound):
