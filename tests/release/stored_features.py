@@ -18,8 +18,14 @@ from tests.support.edits import set_ids_back
 
 
 def add_features(rig, node):
-    features = (_batches, _tenants, _priorities, _groups, _keys, _retries, _progress, _schedules)
-    for feature in (*features, _object_rates, _undeclared, _summaries, _unnoticed_end):
+    # A block's summary has hashes only if all its jobs have had turns, so these get a block.
+    set_ids_back(rig, blocks.SIZE)
+    _priorities(rig, node)
+    set_ids_back(rig, 2 * blocks.SIZE)
+    for feature in (
+        *(_batches, _failed_batch, _templates, _tenants, _groups, _keys, _retries, _progress),
+        *(_schedules, _object_rates, _undeclared, _summaries, _unnoticed_end),
+    ):
         feature(rig, node)
 
 
@@ -46,6 +52,19 @@ def _batches(rig, node):
     ended = _start(node, "post", 2)
     node.report(ended, Kind.COMPLETE, parts=[Part(j.id, j.number, "7") for j in ended.members])
     _start(node, "post", 2)  # 3 and 4 are active, and 5 and 6 wait.
+
+
+def _failed_batch(rig, node):
+    rig.declare("load", max_size=4)
+    for n in range(1, 5):
+        _enqueue(rig, node, "load", f"load {n}", "truck")
+    node.fail(_start(node, "load", 4), "too heavy")
+
+
+def _templates(rig, node):
+    rig.declare("ack", "service:{of[*].host}/{of[*].name}")
+    services = [{"host": "db", "name": "ssh"}, {"host": "web", "name": "tls"}]
+    _enqueue(rig, node, "ack", "ack both", payload={"of": services})
 
 
 def _tenants(rig, node):
@@ -122,8 +141,8 @@ def _undeclared(rig, node):
 
 
 def _summaries(rig, node):
-    """The ids jump so far ahead that the block of all the jobs so far gets its summary."""
-    set_ids_back(rig, blocks.LAG + blocks.SIZE)
+    """The ids jump so far ahead that the blocks of all the jobs so far get their summaries."""
+    set_ids_back(rig, blocks.LAG + 3 * blocks.SIZE)
     _enqueue(rig, node, "known", "far ahead", "door")
     indexer = indexing.Indexer(rig.store)
     while indexer.step() not in (indexing.BUSY_S, indexing.IDLE_S):

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from inturn._core import blocks
 from inturn._core.progress import JobProgress
 from inturn._core.reports import Kind, Part
 from inturn._inspect.jobs import show_job
@@ -59,19 +60,20 @@ def test_every_feature_goes_on(url, number):
     with closing(Rig(url)) as rig:
         assert damage(rig) is None
         stored = Stored(rig)
-        features = (
-            progress,
-            object_rates,
-            batches,
-            tenants,
-            priorities,
-            groups,
-            undeclared,
-            summaries,
-        )
-        for check in (*features, keys, retries, run_time_schedules):
+        for check in (
+            *(settings, progress, object_rates, batches, failed_batch, templates, tenants),
+            *(priorities, groups, undeclared, summaries, keys, retries, run_time_schedules),
+        ):
             check(stored)
         assert damage(rig) is None
+
+
+def settings(stored):
+    """A setting that was not read would fall back to its default, which few jobs would show."""
+    with stored.rig.store.read() as reader:
+        post, call = (reader.catalog().rules(name, 1) for name in ("post", "call"))
+    assert (post.max_size, post.max_wait_ms, post.same_objects) == (2, 1000, True)
+    assert (call.backoff_ms, call.max_backoff_ms) == (60_000, 100_000)
 
 
 def progress(stored):
@@ -94,6 +96,16 @@ def batches(stored):
     waves += stored.run("post", batch_size=2)
     assert [name for wave in waves for name in wave] == [f"post {n}" for n in (3, 4, 5, 6)]
     assert max(map(len, waves)) == 2
+
+
+def failed_batch(stored):
+    assert stored.run("load", batch_size=4) == [["load 1", "load 2"], ["load 3", "load 4"]]
+
+
+def templates(stored):
+    stored.enqueue("ack", {"name": "ack one", "of": [{"host": "web", "name": "tls"}]})
+    stored.enqueue("ack", {"name": "ack another", "of": [{"host": "web", "name": "ssh"}]})
+    assert stored.run("ack") == [["ack another", "ack both"], ["ack one"]]
 
 
 def tenants(stored):
@@ -126,7 +138,10 @@ def undeclared(stored):
 
 
 def summaries(stored):
-    assert stored.rig.rows("SELECT block FROM inturn_blocks WHERE objects IS NOT NULL") == [(0,)]
+    [(summary,)] = stored.rig.rows("SELECT objects FROM inturn_blocks WHERE block = 1")
+    assert blocks.hashes(["track"]) in summary
+    assert blocks.block_of(stored.ids("urgent")[0]) == 1
+    assert blocks.summed_up_before(stored.ids("far ahead")[0]) == 3
     found = [job.id for job in object_history(stored.rig.store, "track").jobs]
     assert found == [*stored.ids("urgent"), *stored.ids("in the way")]
 
@@ -155,8 +170,12 @@ def run_time_schedules(stored):
     stored.rig.advance(86_400)
     schedules.enqueue_due(stored.rig.store)
     assert stored.run("digest") == [["digest"]]
+    [(due_at,)] = stored.rig.rows("SELECT next_at FROM inturn_keyed_schedules")
+    assert due_at % 86_400_000 == 22 * 3_600_000  # That is 07:00 in Tokyo.
 
 
 def test_every_table_of_jobs_has_rows(kind, number):
-    filled = re.findall(r"^INSERT INTO (\w+)", "\n".join(frozen_statements(number, kind)), re.M)
-    assert set(EMPTIED) - set(filled) == set()
+    text = "\n".join(frozen_statements(number, kind))
+    tables = set(re.findall(r"CREATE TABLE (?:IF NOT EXISTS )?(\w+)", text)).intersection(EMPTIED)
+    assert "inturn_jobs" in tables
+    assert tables - set(re.findall(r"^INSERT INTO (\w+)", text, re.M)) == set()
