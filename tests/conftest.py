@@ -7,6 +7,7 @@ INTURN_TEST_POSTGRESQL_BIN, INTURN_TEST_MYSQL_BIN   the bin folder of another bu
 
 import gc
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import closing
 from tempfile import TemporaryDirectory
@@ -45,6 +46,11 @@ def speed_up_children() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
+def let_children_be_interrupted() -> None:
+    """A shell starts background jobs with SIGINT ignored, and their children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "databases(*kinds): run only on these kinds of database")
     enabled_kinds()
@@ -53,6 +59,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.stash[SERVERS_ADDRESS] = config.workerinput["servers_address"]
     else:
         speed_up_children()
+        let_children_be_interrupted()
         servers = SharedServers()
         config.add_cleanup(servers.close)
         config.stash[SERVERS_ADDRESS] = servers.address

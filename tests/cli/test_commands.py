@@ -160,8 +160,6 @@ def test_watching_ends_quietly(inturn, ending):
         [sys.executable, "-m", "inturn", "status", "--watch", "--json"],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        # A shell starts background jobs with SIGINT ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as child:
         try:
             assert json.loads(child.stdout.readline())["types"] == []
